@@ -1,0 +1,29 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Groundwork
+    chapters:
+      - file: book/vector_core
+      - file: book/number_formats
+  - caption: Operators
+    chapters:
+      - file: book/swiglu_quant
+      - file: book/compare_v2
+      - file: book/mx_quant
+      - file: book/remainder
+      - file: book/selu_grad
+  - caption: Your own work
+    chapters:
+      - file: book/budget
+      - file: book/diagnose
+      - file: book/tolerances
+  - caption: Reference
+    chapters:
+      - file: book/api
+      - file: book/cli
+      - file: book/files
+      - file: book/chips
+      - file: book/performance
+      - file: book/sources
+      - file: book/glossary
+      - file: book/contributing

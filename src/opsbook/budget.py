@@ -1,0 +1,139 @@
+"""UB budgets for your own kernel. Describe its buffers as a function, and search it.
+
+Overflow need not be monotonic in a shape or a tile, so both searches try every point instead of bisecting.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .hardware.buffers import Buffer, bytes_used, fits, memory_findings
+from .hardware.display import Block, Line, Shown
+from .hardware.drawing import ub_blocks
+from .hardware.errors import quoted
+from .hardware.spelling import parse_int
+
+__all__ = ["Overflow", "first_overflow", "largest_tile"]
+
+POINT_LIMIT = 5_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Overflow(Shown):
+    """A point at which the buffers do not fit. It draws itself as a plan does.
+
+    Attributes:
+        params: The parameters, by name.
+        used: Bytes that the allocator hands out.
+        excess: Bytes past the UB or, if the total fits, past the first buffer that is overrun.
+        buffers: The buffers at that point.
+    """
+
+    params: dict[str, Any]
+    used: int
+    excess: int
+    buffers: tuple[Buffer, ...]
+    ub_size: int
+
+    def _point(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.params.items())
+
+    def _blocks(self) -> Iterable[Block]:
+        yield Line(self._point(), "First overflow", "error")
+        for finding in memory_findings(self.buffers, self.ub_size):
+            yield Line(finding.message, f"error ({finding.kind})", "error")
+        yield from ub_blocks(self.buffers, self.ub_size)
+
+    def __repr__(self) -> str:
+        return f"<Overflow at {self._point()}: {self.used} bytes used, excess {self.excess}>"
+
+
+def _evaluate(buffers: Callable[..., Iterable[Buffer]], *args: int, **params: Any) -> tuple[Buffer, ...]:
+    result = buffers(*args, **params)
+    listed = tuple(result) if hasattr(result, "__iter__") else (None,)
+    for item in listed:
+        if not isinstance(item, Buffer):
+            raise TypeError(f"the buffers function must return a list of Buffer, not {quoted(result)}")
+    return listed  # type: ignore[return-value]
+
+
+def largest_tile(
+    buffers: Callable[[int], Iterable[Buffer]], ub_size: int, *, step: int = 1, limit: int | None = None
+) -> int:
+    """The largest multiple of ``step`` for which ``buffers(n)`` fit, or 0 if none does.
+
+    Every multiple is tried, ``limit`` of them at most. By default that is all tiles up to ``ub_size``, since
+    an element seldom takes less than a byte; if the next one fits too, the limit rises to 5 million.
+    Raises ``ValueError`` if a tile past the limit still fits.
+    """
+    ub_size, step = parse_int("ub_size", ub_size, 1), parse_int("step", step, 1)
+
+    def fitting(multiple: int) -> bool:
+        return fits(_evaluate(buffers, multiple * step), ub_size)
+
+    if limit is None:
+        limit = min(ub_size // step, POINT_LIMIT)
+        while limit < POINT_LIMIT and fitting(limit + 1):
+            limit = min(2 * limit + 1, POINT_LIMIT)
+    else:
+        limit = parse_int("limit", limit, 1)
+    if fitting(limit + 1):
+        raise ValueError(
+            f"a tile of {(limit + 1) * step:,} still fits, past the limit of {limit:,} tiles to try: "
+            "raise limit or step, or check that the buffers grow with the tile"
+        )
+    return step * next(filter(fitting, range(limit, 0, -1)), 0)
+
+
+def _length(values: Sequence[Any]) -> int:
+    # len() of a range is limited to 31 bits in the browser.
+    if isinstance(values, range):
+        return max(0, -((values.start - values.stop) // values.step))
+    return len(values)
+
+
+def _points(axes: Sequence[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
+    """Like itertools.product, which would first copy every range into memory."""
+    if not axes:
+        yield ()
+        return
+    for head in _points(axes[:-1]):
+        for value in axes[-1]:
+            yield (*head, value)
+
+
+def first_overflow(
+    buffers: Callable[..., Iterable[Buffer]],
+    ub_size: int,
+    ranges: Mapping[str, Iterable[Any]],
+    *,
+    limit: int = POINT_LIMIT,
+) -> Overflow | None:
+    """The first parameters at which ``buffers(**params)`` do not fit, or None if they always do.
+
+    ``ranges`` maps each parameter to its values, the last varying fastest. A buffer touched past its
+    allocation is an overflow too. Where your tiling refuses a shape, return no buffers.
+    Raises ``ValueError``, before it starts, if there are no points or more than ``limit``.
+    """
+    ub_size, limit = parse_int("ub_size", ub_size, 1), parse_int("limit", limit, 1)
+    axes: list[Sequence[Any]] = []
+    for name, values in ranges.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise ValueError(f"the values of {name!r} must be a list or a range, not {quoted(values)}")
+        axes.append(values if isinstance(values, range) else list(itertools.islice(values, limit + 1)))
+        if not _length(axes[-1]):
+            raise ValueError(f"{name!r} has no values, so the search would check nothing")
+    count = math.prod(map(_length, axes))
+    if count > limit:
+        raise ValueError(
+            f"the ranges hold at least {count:,} points, past the limit of {limit:,}: narrow them or raise limit"
+        )
+    for point in _points(axes):
+        params = dict(zip(ranges, point, strict=True))
+        laid_out = _evaluate(buffers, **params)
+        if not fits(laid_out, ub_size):
+            excess = next(memory_findings(laid_out, ub_size)).excess or 0
+            return Overflow(params, bytes_used(laid_out), excess, laid_out, ub_size)
+    return None

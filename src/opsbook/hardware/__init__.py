@@ -1,0 +1,1 @@
+"""Names, chips, buffers and plans. Standard library only."""

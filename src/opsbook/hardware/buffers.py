@@ -1,0 +1,97 @@
+"""Buffers as TPipe's allocator lays them out, and what can be wrong with them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from .integers import BLOCK_BYTES, round_up
+from .spelling import parse_int
+
+Kind = Literal["ub_overflow", "buffer_overrun", "field_overflow", "suspected_defect", "idle_cores", "not_modelled"]
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Buffer:
+    """One ``InitBuffer`` call.
+
+    ``size`` is the bytes asked for each copy, ``copies`` is 2 for a double-buffered queue, and ``touched`` is
+    how far the kernel really reaches into a copy, if that is known.
+    """
+
+    name: str
+    size: int
+    _: KW_ONLY
+    copies: int = 1
+    touched: int | None = None
+
+    def __post_init__(self) -> None:
+        # A search builds millions of these, so plain good values skip the parser.
+        if type(self.size) is not int or self.size < 0:
+            self.size = parse_int(f"the size of buffer {self.name!r}", self.size, 0)
+        if type(self.copies) is not int or self.copies < 1:
+            self.copies = parse_int(f"the copies of buffer {self.name!r}", self.copies, 1)
+        if self.touched is not None and (type(self.touched) is not int or self.touched < 0):
+            self.touched = parse_int(f"the bytes touched of buffer {self.name!r}", self.touched, 0)
+
+    @property
+    def allocated(self) -> int:
+        """Bytes of one copy, after the allocator has rounded it up to 32."""
+        return round_up(self.size, BLOCK_BYTES)
+
+    @property
+    def overrun(self) -> int:
+        """Bytes that the kernel reaches past one copy's allocation."""
+        return 0 if self.touched is None else max(0, self.touched - self.allocated)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a plan's reader should know.
+
+    ``kind`` is ``ub_overflow``, ``buffer_overrun``, ``field_overflow``, ``suspected_defect``, ``idle_cores``
+    or ``not_modelled``. ``severity`` is ``error``, ``warning`` or ``note``. Where they apply, ``buffer`` is a
+    buffer's name and ``excess`` the bytes past its allocation, or past the UB.
+    """
+
+    kind: Kind
+    severity: Severity
+    message: str
+    buffer: str | None = None
+    excess: int | None = None
+
+
+def bytes_used(buffers: Iterable[Buffer]) -> int:
+    return sum(buffer.copies * buffer.allocated for buffer in buffers)
+
+
+def fits(buffers: Iterable[Buffer], ub_size: int) -> bool:
+    """Whether the buffers fit the UB, and the kernel stays inside each of them."""
+    for buffer in buffers:
+        allocated = buffer.allocated
+        ub_size -= buffer.copies * allocated
+        if ub_size < 0 or (buffer.touched or 0) > allocated:
+            return False
+    return True
+
+
+def with_offsets(buffers: Iterable[Buffer]) -> Iterator[tuple[int, Buffer]]:
+    """Each buffer with the address of its first copy: back to back, in call order."""
+    offset = 0
+    for buffer in buffers:
+        yield offset, buffer
+        offset += buffer.copies * buffer.allocated
+
+
+def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding]:
+    used = bytes_used(buffers)
+    if used > ub_size:
+        message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
+        yield Finding("ub_overflow", "error", message, excess=used - ub_size)
+    for buffer in buffers:
+        if buffer.overrun:
+            message = (
+                f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
+                f"{buffer.overrun:,} past its {buffer.allocated:,}."
+            )
+            yield Finding("buffer_overrun", "error", message, buffer.name, buffer.overrun)

@@ -1,0 +1,181 @@
+"""Pictures of a UB and of a tensor's tiles. Their markup is bounded in size, whatever the tensor's."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from typing import Any
+
+from .buffers import Buffer, bytes_used, with_offsets
+from .display import PALETTE, TONES, Block, Picture, Table, counted
+from .integers import ceil_div
+from .schedules import DealtSchedule, GridSchedule, Schedule
+from .spelling import Shape
+
+MAX_BANDS = 80
+_BUFFER_COLOURS = [colour for colour in PALETTE if colour != TONES["error"]]
+_CORE_COLOURS = ("#56B4E9", "#A6D6F2")
+_MAP_HEIGHT = 44
+
+Box = tuple[float, float, float, float]  # left, top, width and height, as fractions
+
+
+def _svg(label: str, height: int, shapes: Sequence[str]) -> str:
+    return (
+        f'<svg role="img" aria-label="{escape(label)}" width="100%" height="{height}" font-size="12" '
+        f'style="display:block;width:100%;height:{height}px">{"".join(shapes)}</svg>'
+    )
+
+
+def _rect(left: float, width: float, top: float, height: float, paint: str, title: str = "") -> str:
+    tip = f"<title>{escape(title)}</title>" if title else ""
+    return f'<rect x="{left:.2%}" width="{width:.2%}" y="{top:.4g}" height="{height:.4g}" {paint}>{tip}</rect>'
+
+
+def _label(left: float, baseline: float, text: str, anchor: str = "start", fill: str = "currentColor") -> str:
+    return f'<text x="{left:.2%}" y="{baseline:.4g}" text-anchor="{anchor}" fill="{fill}">{escape(text)}</text>'
+
+
+def _caption(text: str) -> str:
+    return f'<div style="margin:10px 0 3px">{escape(text)}</div>'
+
+
+class _Legend(Table):
+    """The table of buffers, with each name in its colour on the bar."""
+
+    def __init__(self, buffers: Sequence[Buffer]) -> None:
+        rows = [
+            (buffer.name, offset, buffer.copies, buffer.allocated, buffer.touched, buffer.overrun or None)
+            for offset, buffer in with_offsets(buffers)
+        ]
+        headings = ("buffer", "offset", "copies", "bytes each", "touched", "overrun")
+        shown = len(headings) if any(buffer.touched is not None for buffer in buffers) else 4
+        super().__init__(headings[:shown], (row[:shown] for row in rows))
+        self._colours = {buffer.name: _colour(number) for number, buffer in enumerate(buffers)}
+
+    def _marked(self, column: int, cell: str, tag: str) -> str:
+        if column or tag == "th":
+            return escape(cell)
+        swatch = f'<span style="color:{self._colours[cell]}">&#9632;</span>'
+        return f'<span style="white-space:nowrap">{swatch} {escape(cell)}</span>'
+
+
+def _colour(number: int) -> str:
+    return _BUFFER_COLOURS[number % len(_BUFFER_COLOURS)]
+
+
+def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
+    """The UB as a bar of named buffers, and the same as a table."""
+    used = bytes_used(buffers)
+    span = max(used, ub_size)
+    shapes = []
+    for number, (offset, buffer) in enumerate(with_offsets(buffers)):
+        left, width = offset / span, buffer.copies * buffer.allocated / span
+        paint = f'fill="{_colour(number)}" stroke="#fff" stroke-width=".5"'
+        copies = buffer.copies if buffer.copies <= 8 else 1
+        title = f"{buffer.name}: {buffer.copies} x {buffer.allocated:,} bytes"
+        shapes += [_rect(left + i * width / copies, width / copies, 10, 26, paint, title) for i in range(copies)]
+        if width / copies > 0.02 * len(str(buffer.name)):  # room for the name at a phone's width
+            ink = "#fff" if _colour(number) == PALETTE[0] else "#000"
+            shapes.append(_label(left + 0.008, 27, str(buffer.name), fill=ink))
+        if buffer.overrun:
+            shapes.append(_label(min(left + width, 0.988), 9, "▼", "middle", TONES["error"]))
+    shapes.append(_rect(0, ub_size / span, 10, 26, 'fill="none" stroke="currentColor"'))
+    if used > ub_size:
+        excess = max(1 - ub_size / span, 0.005)
+        shapes.append(_rect(1 - excess, excess, 3, 7, f'fill="{TONES["error"]}"'))
+    balance = f"{ub_size - used:,} spare" if used <= ub_size else f"{used - ub_size:,} too many"
+    shapes += [_label(0, 51, f"{used:,} of {ub_size:,} bytes"), _label(1, 51, balance, "end")]
+    return [Picture(_svg(f"Unified Buffer: {used:,} bytes used, {balance}", 56, shapes)), _Legend(buffers)]
+
+
+def _bands(cores: int, of: int) -> Iterator[tuple[int, int]]:
+    """First core and core count of each band, when `cores` out of `of` along an axis are drawn."""
+    group = ceil_div(of, MAX_BANDS)
+    return ((first, min(group, cores - first)) for first in range(0, cores, group))
+
+
+def _core_boxes(schedule: Schedule, view: Shape) -> Iterator[tuple[int, int, Box]]:
+    """A first core, a shade and a box for each band. The first axis runs left to right."""
+    if isinstance(schedule, DealtSchedule):
+        cores, total = ceil_div(schedule.tile_count, schedule.per_core), math.prod(view)
+        for shade, (first, count) in enumerate(_bands(cores, cores)):
+            start, stop = (schedule.elements_before(at * schedule.per_core) for at in (first, first + count))
+            yield first, shade, (start / total, 0, (stop - start) / total, 1)
+        return
+    (length, depth), (across, down) = (*view, 1)[:2], (*schedule.grid, 1)[:2]
+    for share in schedule.shares:
+        (x, y), (first_x, first_y) = (*share.origin, 0)[:2], (*share.first_core, 0)[:2]
+        (cores_x, cores_y), (size_x, size_y) = (*share.grid, 1)[:2], (*share.extent, 1)[:2]
+        thin = ceil_div(across * down, 2 * MAX_BANDS) if min(across, down) > 1 else 1
+        for column, (i, wide) in enumerate(_bands(cores_x, across if thin == 1 else across * MAX_BANDS // 8)):
+            for row, (j, high) in enumerate(_bands(cores_y, down if thin == 1 else down * MAX_BANDS // 8)):
+                box = (
+                    (x + i * size_x) / length,
+                    (y + j * size_y) / depth,
+                    wide * size_x / length,
+                    high * size_y / depth,
+                )
+                yield (first_x + i) * down + first_y + j, first_x + first_y + column + row, box
+
+
+def _ruled(extent: Shape, step: Shape, label: str) -> str:
+    """A box ruled at every `step`, or hatched where the lines would merge."""
+    (length, depth), (step_x, step_y) = (*extent, 1)[:2], (*step, 1)[:2]
+    across = [at / length for at in range(step_x, length, step_x)] if length <= MAX_BANDS * step_x else None
+    down = [at / depth for at in range(step_y, depth, step_y)] if depth <= 10 * step_y else None
+    path = "".join(f"M{at:.4g} 0V1" for at in ([i / 100 for i in range(100)] if across is None else across))
+    path += "".join(f"M0 {at:.4g}H1" for at in ([i / 10 for i in range(10)] if down is None else down))
+    lines = (
+        f'<svg viewBox="0 0 1 1" preserveAspectRatio="none"><path d="{path}" stroke="#123" '
+        'vector-effect="non-scaling-stroke"/></svg>'
+    )
+    return _svg(label, 30, [_rect(0, 1, 0, 30, f'fill="{_CORE_COLOURS[0]}"'), lines])
+
+
+def tile_map(schedule: Schedule, view: Shape, cores_used: int, passes: Shape | None) -> Picture:
+    """The tensor coloured by core, then the first core's part enlarged to show its tiles."""
+    if not schedule.tile_count:
+        return Picture(_caption("No tile is computed."))
+    if isinstance(schedule, GridSchedule):
+        extent, step = schedule.shares[0].extent, schedule.shares[0].tile
+        tile, tiles = step, math.prod(schedule.shares[0].passes)
+        order = "rows run left to right, columns downward" if len(view) > 1 else "left to right"
+    else:
+        tile, tiles = schedule.tile, min(schedule.per_core, schedule.tile_count)
+        extent, step, order = (tiles,), (1,), "in memory order"
+    if passes:
+        caption = f"The tile {list(view)}, cut into passes of up to {list(passes)} ({order}):"
+        return Picture(_caption(caption) + _ruled(view, passes, caption))
+    shapes, free = [], 0.0
+    for core, shade, (left, top, width, height) in sorted(_core_boxes(schedule, view)):
+        paint = f'fill="{_CORE_COLOURS[shade % 2]}"'
+        shapes.append(_rect(left, width, top * _MAP_HEIGHT, height * _MAP_HEIGHT, paint))
+        if top == 0 and free <= left < 0.93:
+            shapes.append(_label(left, _MAP_HEIGHT + 13, f"↑{core}"))
+            free = left + 0.124
+    whole = f"The tensor {list(view)} on {counted(cores_used, 'core')} ({order}):"
+    part = f"The first core's part, in {counted(tiles, 'tile')} of up to {list(tile)}:"
+    return Picture(
+        _caption(whole) + _svg(whole, _MAP_HEIGHT + 16, shapes) + _caption(part) + _ruled(extent, step, part)
+    )
+
+
+def field_text(value: Any) -> str:
+    """A field as upstream's logs and tests would show it: no separators."""
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+class Fields(Table):
+    """A tiling's fields and their meanings. In HTML they flow into columns, to keep a plan short."""
+
+    def __init__(self, fields: Mapping[str, Any], meanings: Mapping[str, str]) -> None:
+        rows = ((name, field_text(value), meanings[name]) for name, value in fields.items())
+        super().__init__(("field", "value", "meaning"), rows)
+
+    def html(self) -> str:
+        cells = "\n".join(
+            f'<div style="break-inside:avoid;padding:2px 0"><span style="font-family:monospace">{escape(name)} '
+            f'<b>{escape(value)}</b></span><br><small style="opacity:.8">{escape(meaning)}</small></div>'
+            for name, value, meaning in self._lines[1:]
+        )
+        return f'<div style="columns:200px;margin:10px 0;line-height:1.2;font-size:13px">{cells}</div>'

@@ -1,0 +1,35 @@
+"""The ways in which a call can go wrong."""
+
+
+class Rejected(ValueError):
+    """Upstream would refuse this call, or a plan does not match its tensors.
+
+    The message names the rule and the offending value. ``status`` is upstream's name for the error where it
+    is known, and otherwise None.
+    """
+
+    def __init__(self, message: str, status: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NotModelled(NotImplementedError):
+    """Upstream supports this, but opsbook does not know how it behaves."""
+
+
+class UpstreamWarning(UserWarning):
+    """``run`` met input on which upstream's answer is a known defect, or is unknown on the device."""
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """A user's value for a message: escaped, and cut short."""
+    text = repr(value)
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+def describe(error: BaseException) -> str:
+    """An error as one message, with upstream's status if it has one."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    status = getattr(error, "status", None)
+    return f"{error} ({status})" if status else str(error)

@@ -1,0 +1,178 @@
+"""Which core computes which tile. Everything but `tiles` takes constant time in the tensor's size.
+
+`locate` uses integer operators alone, so it takes plain integers or NumPy arrays of coordinates.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .integers import ceil_div
+from .spelling import Shape
+
+
+class Tile(NamedTuple):
+    """What a core holds in its UB at one time: ``index`` is a tuple of slices into the plan's ``view``."""
+
+    core: int
+    index: tuple[slice, ...]
+
+
+class Place(NamedTuple):
+    core: Any
+    tile: Any  # counted within the core
+    core_tiles: Any
+
+
+def boxes(origin: Shape, extent: Shape, step: Shape) -> Iterator[tuple[slice, ...]]:
+    """Cut a box into pieces of `step`, the last axis fastest, without listing any axis first."""
+    if not extent:
+        yield ()
+    elif 0 not in extent:
+        stop = origin[0] + extent[0]
+        for start in range(origin[0], stop, step[0]):
+            for rest in boxes(origin[1:], extent[1:], step[1:]):
+                yield (slice(start, min(start + step[0], stop)), *rest)
+
+
+def unravel(flat: Any, shape: Sequence[int]) -> tuple[Any, ...]:
+    return tuple(flat // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape))
+
+
+def ravel(coordinates: Sequence[Any], shape: Sequence[int]) -> Any:
+    return sum(at * math.prod(shape[axis + 1 :]) for axis, at in enumerate(coordinates))
+
+
+@dataclass(frozen=True)
+class Share:
+    """A rectangle of the tensor that is cut among `grid` cores, each with an `extent` in tiles of `tile`."""
+
+    origin: Shape
+    grid: Shape
+    extent: Shape
+    tile: Shape
+    first_core: Shape  # its position in the whole grid of cores
+
+    @property
+    def passes(self) -> Shape:
+        return tuple(map(ceil_div, self.extent, self.tile))
+
+
+@dataclass(frozen=True)
+class GridSchedule:
+    """Each core owns one box of the tensor, and cuts it into tiles."""
+
+    grid: Shape
+    shares: tuple[Share, ...]
+
+    @property
+    def tile_count(self) -> int:
+        return sum(math.prod(share.grid) * math.prod(share.passes) for share in self.shares)
+
+    @property
+    def busiest(self) -> int:
+        return max((math.prod(share.extent) for share in self.shares), default=0)
+
+    def tiles(self) -> Iterator[Tile]:
+        for core in range(math.prod(self.grid)):
+            for share in self.shares:
+                within = [at - first for at, first in zip(unravel(core, self.grid), share.first_core, strict=True)]
+                if all(0 <= at < count for at, count in zip(within, share.grid, strict=True)):
+                    origin = tuple(
+                        start + at * size for start, at, size in zip(share.origin, within, share.extent, strict=True)
+                    )
+                    yield from (Tile(core, index) for index in boxes(origin, share.extent, share.tile))
+
+    def locate(self, coordinates: Sequence[Any]) -> Place:
+        core = tile = core_tiles = 0
+        for share in self.shares:
+            inside: Any = True
+            cores, tiles = [], []
+            for axis, at in enumerate(coordinates):
+                owner, offset = divmod(at - share.origin[axis], share.extent[axis])
+                inside = inside & (owner >= 0) & (owner < share.grid[axis])
+                cores.append(share.first_core[axis] + owner)
+                tiles.append(offset // share.tile[axis])
+            core = core + inside * ravel(cores, self.grid)
+            tile = tile + inside * ravel(tiles, share.passes)
+            core_tiles = core_tiles + inside * math.prod(share.passes)
+        return Place(core, tile, core_tiles)
+
+
+class Run(NamedTuple):
+    """Along one axis: `cores` neighbours, each with `length` positions."""
+
+    cores: int
+    length: int
+
+
+def runs(total: int, per_core: int) -> tuple[Run, Run]:
+    """The usual split of an axis: `per_core` each, and the rest to one more core."""
+    whole, rest = divmod(total, per_core)
+    return Run(whole, per_core), Run(int(rest > 0), rest)
+
+
+def grid_schedule(axes: Sequence[Sequence[Run]], tile_for: Callable[..., Shape]) -> GridSchedule:
+    """Cross the runs of every axis. `tile_for(*extent)` is the tile of a core with that extent."""
+    shares = []
+    for picks in itertools.product(*(range(len(axis)) for axis in axes)):
+        chosen = [axis[pick] for axis, pick in zip(axes, picks, strict=True)]
+        earlier = [axis[:pick] for axis, pick in zip(axes, picks, strict=True)]
+        if all(run.cores and run.length for run in chosen):
+            extent = tuple(run.length for run in chosen)
+            shares.append(
+                Share(
+                    origin=tuple(sum(run.cores * run.length for run in before) for before in earlier),
+                    grid=tuple(run.cores for run in chosen),
+                    extent=extent,
+                    tile=tuple(map(min, tile_for(*extent), extent)),
+                    first_core=tuple(sum(run.cores for run in before) for before in earlier),
+                )
+            )
+    return GridSchedule(tuple(sum(run.cores for run in axis) for axis in axes), tuple(shares))
+
+
+@dataclass(frozen=True)
+class DealtSchedule:
+    """The tensor is cut first, along `axis` into pieces of `step`. Each core then takes `per_core` tiles."""
+
+    view: Shape
+    axis: int
+    step: int
+    per_core: int
+
+    @property
+    def tile(self) -> Shape:
+        return (1,) * self.axis + (min(self.step, self.view[self.axis]), *self.view[self.axis + 1 :])
+
+    @property
+    def passes(self) -> Shape:
+        return tuple(map(ceil_div, self.view, self.tile))
+
+    @property
+    def tile_count(self) -> int:
+        return math.prod(self.passes)
+
+    @property
+    def busiest(self) -> int:
+        # The first core starts on a full tile, so no core has fewer short ones.
+        return self.elements_before(self.per_core)
+
+    def elements_before(self, tile: int) -> int:
+        lines, pieces = divmod(min(tile, self.tile_count), self.passes[self.axis])
+        return lines * math.prod(self.view[self.axis :]) + pieces * math.prod(self.tile)
+
+    def tiles(self) -> Iterator[Tile]:
+        for number, index in enumerate(boxes((0,) * len(self.view), self.view, self.tile)):
+            yield Tile(number // self.per_core, index)
+
+    def locate(self, coordinates: Sequence[Any]) -> Place:
+        number = ravel([at // size for at, size in zip(coordinates, self.tile, strict=True)], self.passes)
+        core, tile = divmod(number, self.per_core)
+        full_cores, rest = divmod(self.tile_count, self.per_core)
+        return Place(core, tile, self.per_core - (core == full_cores) * (self.per_core - rest))
+
+
+Schedule = GridSchedule | DealtSchedule
