@@ -1,0 +1,71 @@
+"""Work on a large array in small pieces: for the cache, for bounded memory, and for a few threads."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from ..hardware.integers import round_down
+from ..hardware.schedules import boxes
+from ..hardware.spelling import Shape
+
+Index = tuple[slice, ...]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+PIECE_ELEMENTS = 2**17
+# Each thread holds one piece's temporaries, so this also bounds memory.
+MAX_THREADS = 4
+
+
+def pieces(
+    shape: Shape, granules: Mapping[int, int] = {}, *, size: int = PIECE_ELEMENTS, origin: Shape | None = None
+) -> Iterator[Index]:
+    """Boxes of about `size` elements that cover `shape`.
+
+    `granules` maps an axis, counted from the end, to a length at whose multiples alone it may be cut.
+    """
+    least = [max(1, min(length, granules.get(axis - len(shape), 1))) for axis, length in enumerate(shape)]
+    step = list(least)
+    for axis in reversed(range(len(shape))):
+        room = size // (math.prod(step) // step[axis])
+        step[axis] = max(least[axis], shape[axis] if room >= shape[axis] else round_down(room, least[axis]))
+    return boxes(origin or (0,) * len(shape), shape, tuple(step))
+
+
+def extent_of(index: Index) -> Shape:
+    return tuple(part.stop - part.start for part in index)
+
+
+def _threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_THREADS)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], *, batch: int = 4) -> Iterator[Result]:
+    """`map`, in order, on a few threads and with NumPy's floating-point warnings off."""
+
+    def work_on(some: list[Item]) -> list[Result]:
+        with np.errstate(all="ignore"):
+            return [work(item) for item in some]
+
+    remaining = iter(items)
+    batches = iter(lambda: list(islice(remaining, batch)), [])
+    first, threads = list(islice(batches, 2)), _threads()
+    if len(first) < 2 or threads == 1:
+        yield from chain.from_iterable(map(work_on, chain(first, batches)))
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        # Executor.map would queue every batch at once.
+        pending: deque[Future[list[Result]]] = deque()
+        for some in chain(first, batches):
+            pending.append(pool.submit(work_on, some))
+            if len(pending) > 2 * threads:
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()

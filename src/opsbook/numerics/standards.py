@@ -1,0 +1,71 @@
+"""CANN's three precision standards, as tallies that can be added up piece by piece."""
+
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .formats import FORMATS, Array, spacing
+from .measures import distance
+
+
+class Thresholds(NamedTuple):
+    mere: float
+    rtol: float
+    atol: float
+    hard_limit: float
+
+
+THRESHOLDS = {
+    "float16": Thresholds(2**-10, 2**-9, 2**-9, 0.1),
+    "bfloat16": Thresholds(2**-7, 2**-6, 2**-6, 1.0),
+    "float32": Thresholds(2**-13, 2**-10, 2**-16, 0.01),
+    "float8_e4m3fn": Thresholds(2**-3, 2**-2, 2**-4, 1.0),
+    "float8_e5m2": Thresholds(2**-2, 2**-1, 2**-3, 0.1),
+}
+STANDARDS = ("double_thousandth", "mere_mare", "mixed_tolerance")
+
+
+def _thousandth(dtype: str) -> float:
+    return 1e-4 if dtype == "float32" else 1e-3
+
+
+@dataclass(frozen=True)
+class Tally:
+    off_a_thousandth: int = 0
+    relative_sum: float = 0.0
+    past_mare: int = 0
+    off_mixed: int = 0
+    past_hard_limit: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def verdicts(self, dtype: str, elements: int) -> dict[str, bool | None]:
+        """Whether each standard passes `elements` values; None where it has no threshold for `dtype`."""
+        limits = THRESHOLDS.get(dtype)
+        return {
+            "double_thousandth": self.off_a_thousandth <= _thousandth(dtype) * elements,
+            "mere_mare": limits and self.relative_sum < limits.mere * max(elements, 1) and not self.past_mare,
+            "mixed_tolerance": limits and 100 * self.off_mixed <= elements and not self.past_hard_limit,
+        }  # type: ignore[dict-item]
+
+
+def tally(actual: Array, golden: Array, dtype: str) -> Tally:
+    """Count errors among float64 values. Equal elements add nothing, so they may be left out."""
+    error = distance(actual, golden)
+    size = np.where(np.isfinite(golden), np.abs(golden), 0.0)
+    off_a_thousandth = int(np.count_nonzero(error > _thousandth(dtype) * size))
+    if dtype not in THRESHOLDS:
+        return Tally(off_a_thousandth)
+    limits = THRESHOLDS[dtype]
+    relative = error / (size + 1e-7)
+    # The standard says "the hard limit or 32 ULP". This takes whichever is looser.
+    far = error > limits.hard_limit
+    return Tally(
+        off_a_thousandth,
+        float(relative.sum()),
+        int(np.count_nonzero(relative >= 10 * limits.mere)),
+        int(np.count_nonzero(error > limits.atol + limits.rtol * size)),
+        int(np.count_nonzero(error[far] > 32 * spacing(size[far], FORMATS[dtype]))),
+    )
