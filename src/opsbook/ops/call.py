@@ -1,0 +1,143 @@
+"""One checked call of an operator, which can be computed a piece at a time."""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..hardware.errors import UpstreamWarning
+from ..hardware.plan import Plan, require_match
+from ..hardware.spelling import Shape
+from ..numerics.formats import Array, numpy_dtype
+from ..numerics.pieces import PIECE_ELEMENTS, Index, extent_of, in_parallel, pieces
+
+# What an output holds where no tile wrote. Zeros could pass for results.
+STALE_BYTE = 0xCD
+
+
+class Output(NamedTuple):
+    name: str
+    shape: Shape
+    dtype: str
+
+    @property
+    def storage(self) -> np.dtype[Any]:
+        """The array type that holds it: codes for the formats of a byte or less."""
+        return np.dtype(np.uint8) if self.dtype.startswith(("float8", "float4")) else numpy_dtype(self.dtype)
+
+
+def take(array: Array, index: Index) -> Array:
+    """A piece of an array: contiguous, aligned, in this machine's byte order and of rank 1 at least."""
+    piece = np.atleast_1d(array[(*index, ...)])
+    if piece.flags.c_contiguous and piece.flags.aligned and piece.dtype.isnative:
+        return piece
+    return piece.astype(piece.dtype if piece.dtype.isnative else piece.dtype.newbyteorder(), order="C")
+
+
+def _take_from_view(array: Array, view: Shape, index: Index) -> Array:
+    if array.shape == view or array.flags.c_contiguous:
+        return take(array.reshape(view), index)
+    # Reshaping a strided or broadcast array would copy all of it.
+    flat = np.ravel_multi_index(np.ix_(*(np.arange(part.start, part.stop) for part in index)), view)
+    return take(array[np.unravel_index(flat, array.shape)], ())
+
+
+class Call:
+    """An index is a tuple of slices into the first output. The defaults suit an elementwise operator."""
+
+    operator: ClassVar[str]
+    piece_size: int = PIECE_ELEMENTS
+
+    inputs: tuple[Array, ...]
+    outputs: tuple[Output, ...]
+    operands: Mapping[str, Any]  # what a plan must have been made for
+    granules: Mapping[int, int] = {}  # see `pieces`
+
+    def kernel(self, *operands: Array) -> tuple[Array, ...]:
+        """One piece of each output, by the plain kernel."""
+        raise NotImplementedError
+
+    def fast(self, *operands: Array) -> tuple[Array, ...]:
+        """The same bits as `kernel`."""
+        return self.kernel(*operands)
+
+    def golden(self, *operands: Array) -> tuple[Array, ...]:
+        """What a device's output is judged against."""
+        return self.fast(*operands)
+
+    def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
+        """Why this piece's result is a known defect, or unknown on the device."""
+        return None
+
+    def solve(self, cores: int | None) -> Plan:
+        raise NotImplementedError
+
+    def reads(self, index: Index) -> tuple[Index, ...]:
+        return (index,) * len(self.inputs)
+
+    def writes(self, index: Index) -> tuple[Index, ...]:
+        return (index,)
+
+    def views(self, view: Shape) -> tuple[Sequence[Shape], Sequence[Shape]]:
+        """The shapes of the inputs and of the outputs, when the first output is seen as `view`."""
+        return [view] * len(self.inputs), [view]
+
+    def source_of(self, output: int, at: Sequence[Any]) -> Sequence[Any]:
+        """Coordinates in the first output of the first element that belongs to `at` in another."""
+        return at
+
+    def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
+        """The input values behind one element of an output, by name."""
+        raise NotImplementedError
+
+    def pieces(self, size: int | None = None) -> Iterator[Index]:
+        return pieces(self.outputs[0].shape, self.granules, size=size or self.piece_size)
+
+    def read(self, index: Index) -> tuple[Array, ...]:
+        return tuple(map(take, self.inputs, self.reads(index)))
+
+    def write(self, arrays: Sequence[Array], index: Index, results: Sequence[Array]) -> None:
+        for array, place, result in zip(arrays, self.writes(index), results, strict=True):
+            array[(*place, ...)] = result
+
+    def allocate(self) -> tuple[Array, ...]:
+        return tuple(np.empty(output.shape, output.storage) for output in self.outputs)
+
+    def execute(self, plan: Plan | None) -> tuple[Array, ...]:
+        """Compute every output: by the plain kernel, tile by tile, if there is a plan."""
+        if plan is not None:
+            require_match(plan, self.operator, self.operands)
+        arrays = self.allocate()
+        concerns = self._whole(arrays) if plan is None else self._tiled(arrays, plan)
+        for concern in dict.fromkeys(filter(None, concerns)):
+            warnings.warn(concern, UpstreamWarning, stacklevel=3)
+        return arrays
+
+    def _whole(self, arrays: Sequence[Array]) -> Iterator[str | None]:
+        # Small tensors would not repay building the fast path's tables.
+        compute = self.fast if math.prod(self.outputs[0].shape) > 2**14 else self.kernel
+
+        def work(index: Index) -> str | None:
+            operands = self.read(index)
+            results = compute(*operands)
+            self.write(arrays, index, results)
+            return self.concern(operands, results)
+
+        return in_parallel(work, self.pieces())
+
+    def _tiled(self, arrays: Sequence[Array], plan: Plan) -> Iterator[str | None]:
+        input_views, output_views = self.views(plan.view)
+        for array in arrays:
+            array.reshape(-1).view(np.uint8).fill(STALE_BYTE)
+        arrays = [array.reshape(view) for array, view in zip(arrays, output_views, strict=True)]
+        for tile in plan.tiles():
+            origin = tuple(part.start for part in tile.index)
+            for index in pieces(extent_of(tile.index), self.granules, origin=origin):
+                operands = tuple(map(_take_from_view, self.inputs, input_views, self.reads(index)))
+                with np.errstate(all="ignore"):
+                    results = self.kernel(*operands)
+                    concern = self.concern(operands, results)
+                self.write(arrays, index, results)
+                yield concern

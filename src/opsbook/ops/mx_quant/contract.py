@@ -1,0 +1,146 @@
+"""What DynamicMxQuant accepts."""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+from ...hardware.chips import REGBASE, Chip, parse_chip
+from ...hardware.dtypes import BY_CODE, is_float4, require_dtype
+from ...hardware.errors import Rejected
+from ...hardware.integers import ceil_div
+from ...hardware.spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape
+
+DTYPES = ("float16", "bfloat16", "float32")
+SCALE_ALGS = {
+    "float4_e2m1": (0, 2),
+    "float4_e1m2": (0,),
+    "float8_e4m3fn": (0, 1),
+    "float8_e5m2": (0, 1),
+}
+FORMATS = tuple(SCALE_ALGS)
+ROUND_MODES = {"rint": 4, "round": 0, "floor": 1}  # with the kernel's code for each
+REVISIONS = ("before", "after", "queue_fix")
+MAX_RANK = 7
+BLOCK_SIZES = range(32, 1025, 32)
+_EPSILON = 2.0**-23
+
+
+def to_float32(value: float) -> float:
+    try:
+        return struct.unpack("f", struct.pack("f", value))[0]
+    except OverflowError:
+        return math.copysign(math.inf, value)
+
+
+@dataclass(frozen=True)
+class Attributes:
+    dst: str
+    axis: int  # counted from the end, so that it holds in a view with fewer leading axes
+    block_size: int
+    round_mode: str
+    scale_alg: int
+    dst_type_max: float
+    max_low_bound: float
+
+    @property
+    def target(self) -> float:
+        """The value onto which algorithm 2 maps a block's maximum."""
+        return self.dst_type_max or 6.0
+
+    @property
+    def scale_rule(self) -> int:
+        """The algorithm, except 3 for algorithm 2 with a target that has no shortcut on the bits."""
+        return 3 if self.scale_alg == 2 and self.target not in (6, 7) else self.scale_alg
+
+    def unchecked(self) -> str | None:
+        """A value that slips through upstream's checks, if there is one."""
+        if math.isnan(self.dst_type_max) or not math.isfinite(self.max_low_bound):
+            return (
+                f"Upstream's checks let dst_type_max {self.dst_type_max} with max_low_bound "
+                f"{self.max_low_bound} through; what the device then computes is unknown."
+            )
+        return None
+
+
+def scale_shape(shape: Shape, axis: int, block_size: int) -> Shape:
+    paired = list(shape)
+    paired[axis] = ceil_div(shape[axis], 2 * block_size)
+    return (*paired, 2)
+
+
+def parse_dst(dst: Any) -> str:
+    """A format by name, or by its `dst_type` code."""
+    code = int(dst) if isinstance(dst, int | str) and str(dst).strip().isdecimal() else None
+    return require_dtype("dst", dst if code is None else BY_CODE.get(code, dst), FORMATS)
+
+
+def check_chip(chip: str) -> Chip:
+    found = parse_chip(chip)
+    if found.arch != REGBASE:
+        raise Rejected(f"DynamicMxQuant exists only on the 950, not on the {found.name}")
+    return found
+
+
+def check_blocks(shape: Shape, axis: int, block_size: int) -> tuple[int, int]:
+    """The axis counted from the end, and the block size."""
+    rank, axis, block_size = len(shape), parse_int("axis", axis), parse_int("block_size", block_size)
+    if not 1 <= rank <= MAX_RANK:
+        raise Rejected(f"x must have rank 1 to {MAX_RANK}, not {rank}")
+    if not -rank <= axis < rank:
+        raise Rejected(f"axis must be between {-rank} and {rank - 1} for rank {rank}, not {axis}")
+    if block_size not in BLOCK_SIZES:
+        raise Rejected(f"block_size must be a multiple of 32 from 32 to 1024, not {block_size}")
+    return axis % rank - rank, block_size
+
+
+def check_call(
+    shape: ShapeLike,
+    dtype: Any,
+    dst: Any,
+    axis: int,
+    block_size: int,
+    round_mode: str,
+    scale_alg: int,
+    dst_type_max: float,
+    max_low_bound: float,
+) -> tuple[Shape, str, Attributes]:
+    shape, dtype, dst = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES), parse_dst(dst)
+    axis, block_size = check_blocks(shape, axis, block_size)
+    round_mode, scale_alg = (
+        parse_choice("round_mode", round_mode, ROUND_MODES),
+        parse_int("scale_alg", scale_alg),
+    )
+    dst_type_max = to_float32(parse_float("dst_type_max", dst_type_max))
+    max_low_bound = to_float32(parse_float("max_low_bound", max_low_bound))
+
+    if 0 in shape:
+        raise Rejected(f"x must not be empty, but its shape is {list(shape)}")
+    if round_mode != "rint" and not is_float4(dst):
+        raise Rejected(f"round_mode must be rint for {dst}, not {round_mode}")
+    if scale_alg not in SCALE_ALGS[dst]:
+        raise Rejected(f"scale_alg must be {' or '.join(map(str, SCALE_ALGS[dst]))} for {dst}, not {scale_alg}")
+    if block_size != 32 and (dtype == "float32" or scale_alg == 2):
+        raise Rejected(f"block_size must be 32 with float32 input or scale_alg 2, not {block_size}")
+    if dtype == "float32" and shape[axis] < 32:
+        raise Rejected(f"float32 input needs a quantised axis of at least 32, not {shape[axis]}")
+    if is_float4(dst) and shape[-1] % 2:
+        raise Rejected(f"{dst} needs an even last dimension, not {shape[-1]}")
+    if dst_type_max < 0 or 0 < dst_type_max < 6 or dst_type_max > 12:
+        raise Rejected(f"dst_type_max must be 0 or between 6 and 12, not {dst_type_max:.7g}")
+    if max_low_bound < 0:
+        raise Rejected(f"max_low_bound must not be negative, but it is {max_low_bound:.7g}")
+    # Upstream's test for zero passes anything up to float32's epsilon, and +Inf.
+    if scale_alg != 1 and not (max_low_bound <= _EPSILON or max_low_bound == math.inf):
+        raise Rejected(f"max_low_bound must be 0 unless scale_alg is 1, but it is {max_low_bound:.7g}")
+    return shape, dtype, Attributes(dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
+
+
+def plan_operands(shape: Shape, dtype: str, attributes: Attributes) -> dict[str, Any]:
+    return {
+        "shape": shape,
+        "dtype": dtype,
+        "dst": attributes.dst,
+        "axis": attributes.axis,
+        "block_size": attributes.block_size,
+    }

@@ -1,0 +1,136 @@
+import ml_dtypes
+import numpy as np
+import pytest
+
+from opsbook import Rejected, numerics
+from opsbook.ops import mx_quant
+from opsbook.ops.mx_quant import fast, kernel, variants
+from opsbook.ops.mx_quant.call import MxCall
+from support import BF16, every_value, pick, rows, stored
+
+CASES = rows("mx_quant/numerics.jsonl")
+ATTRIBUTES = ("dst", "axis", "block_size", "scale_alg", "round_mode", "dst_type_max", "max_low_bound")
+
+
+def case(row):
+    x = stored("mx_quant", row["x"], row["dtype"])
+    return x, pick(row, *ATTRIBUTES), (stored("mx_quant", row["y"]), stored("mx_quant", row["scale"]))
+
+
+def same(actual, expected):
+    return all(a.dtype == np.uint8 and np.array_equal(a, b) for a, b in zip(actual, expected, strict=True))
+
+
+@pytest.mark.parametrize("row", CASES, ids=lambda row: row["id"])
+def test_vectors(row):
+    x, attributes, expected = case(row)
+    call = MxCall(x, **attributes)
+    assert same(mx_quant.run(x, **attributes), expected) == (not row["kernel_differs"])
+    with np.errstate(all="ignore"):
+        assert same(call.fast(x), call.kernel(x))
+    if row["kernel_differs"]:
+        script = "block" if row["oracle"] == "block_mx_golden" else "golden"
+        with np.errstate(all="ignore"):
+            assert same([piece.value for piece in variants.expect(call, x, script=script)], expected)
+    elif row["oracle"] == "golden":
+        assert same(mx_quant.VARIANTS["golden_script"](x, **attributes), expected)
+
+
+def block(values, dst, dtype=np.float32, **attributes):
+    """The scale code and the decoded values of one block that starts with `values`."""
+    x = np.zeros(32, dtype)
+    x[: len(values)] = values
+    y, scale = mx_quant.run(x, dst, **attributes)
+    assert scale[0, 1] == 0
+    return int(scale[0, 0]), mx_quant.dequantize(y, scale, dst)[: len(values)].tolist()
+
+
+def test_inputs_that_other_libraries_have_got_wrong():
+    assert block([2.7], "float4_e2m1") == (126, [3.0])
+    assert block([np.uint32(0x42FFFFFF).view(np.float32)], "float8_e5m2") == (118, [112.0])
+    assert block([0.25, 1.25, 2.5, 5.0, 6], "float4_e2m1") == (127, [0, 1, 2, 4, 6])
+    assert block([465], "float8_e4m3fn") == (127, [448.0])
+    assert numerics.decode(0, "float8_e8m0") == 2.0**-127
+    assert mx_quant.dequantize([2, 0], [[0, 0]], "float4_e2m1")[0] == 2.0**-127
+
+
+def test_the_kernels_side_where_the_scripts_differ():
+    assert block([2.0**-126, -(2.0**-127)], "float4_e2m1") == (0, [0, 0])  # code 0 flushes
+    assert block([2.0**-126], "float8_e4m3fn", scale_alg=1) == (0, [2.0**-126])  # but not under algorithm 1
+    assert block([2.0**100, -(2.0**-60)], "float4_e2m1", BF16, round_mode="floor")[1][1] == 0  # underflow
+    assert block([2.0**100, -(2.0**-30)], "float4_e2m1", BF16, round_mode="floor")[1][1] == -(2.0**97)
+    assert block([np.nextafter(np.float32(8), 0)], "float4_e2m1", round_mode="floor") == (127, [6.0])
+    assert block([6.02], "float4_e2m1", scale_alg=2)[0] == 127  # the maximum is truncated
+    assert block([2.0**-124, 2.0**-127], "float4_e2m1", BF16, scale_alg=2)[1][1] == 2.0**-127
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
+def test_a_block_with_a_nan_or_inf(special):
+    y, scale = mx_quant.run(np.array([-1.0] * 31 + [special], np.float16), "float8_e5m2")
+    assert (scale[0, 0], y.tolist()) == (255, [0] * 32)
+
+
+def test_dequantize_on_another_axis():
+    x = np.exp2(np.arange(3 * 5 * 4) % 11).reshape(3, 5, 4).repeat(32, axis=1)[:, :150].astype(BF16)
+    y, scale = mx_quant.run(x, "float4_e1m2", axis=1)
+    assert scale.shape == (3, 3, 4, 2)
+    np.testing.assert_array_equal(mx_quant.dequantize(y, scale, "float4_e1m2", axis=1), mx_quant.reference(x))
+    with pytest.raises(Rejected, match="needs scales of shape"):
+        mx_quant.dequantize(y, scale, "float4_e1m2")
+
+
+def test_packing():
+    assert mx_quant.pack([[1, 10, 3, 7]]).tolist() == [[0xA1, 0x73]]
+    assert mx_quant.unpack(b"\xa1\x73").tolist() == [1, 10, 3, 7]
+    assert mx_quant.pack(np.array([0.5, -1], ml_dtypes.float4_e2m1fn)).tolist() == [0xA1]
+    for bad in ([1, 2, 3], [16, 0], [0.5, 1.0]):
+        with pytest.raises(Rejected):
+            mx_quant.pack(bad)
+
+
+RULES = [{"dst": dst, "scale_alg": alg} for dst in ("float8_e4m3fn", "float8_e5m2") for alg in (0, 1)] + [
+    {"dst": "float8_e4m3fn", "scale_alg": 1, "max_low_bound": 0.5},
+    {"dst": "float4_e2m1", "scale_alg": 2, "dst_type_max": 7},
+    {"dst": "float4_e2m1", "scale_alg": 2, "dst_type_max": 8, "round_mode": "floor"},
+    *(
+        {"dst": dst, "round_mode": mode}
+        for dst in ("float4_e2m1", "float4_e1m2")
+        for mode in ("rint", "round", "floor")
+    ),
+]
+
+
+@pytest.mark.parametrize("attributes", RULES, ids=str)
+@pytest.mark.parametrize("dtype", [np.float16, BF16])
+def test_fast_path_over_every_16_bit_input(dtype, attributes):
+    values, rng = every_value(dtype), np.random.default_rng(0)
+    # Every value as a block's maximum, among its neighbours, and among strangers.
+    for x in (
+        np.stack([values, np.zeros_like(values)], 1),
+        values.reshape(-1, 32),
+        rng.permutation(values).reshape(-1, 4),
+    ):
+        given = MxCall(x, **attributes).given
+        with np.errstate(all="ignore"):
+            assert same(fast.quantize(x, given), kernel.quantize(x, given))
+
+
+@pytest.mark.parametrize("attributes", RULES, ids=str)
+def test_fast_path_on_float32_around_every_bfloat16(attributes):
+    words = (np.arange(2**16, dtype=np.uint32) << 16) + np.array([[0], [1], [0x8000], [0xFFFF]], np.uint32)
+    for x in (words.view(np.float32), np.random.default_rng(1).permutation(words[1]).view(np.float32)):
+        given = MxCall(x, **attributes).given
+        with np.errstate(all="ignore"):
+            assert same(fast.quantize(x, given), kernel.quantize(x, given))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "block_size"),
+    [((700, 1000), -1, 96), ((300, 3000), 0, 32), ((5, 40001, 2), 1, 64), ((300002,), 0, 32), ((3, 90000), 0, 1024)],
+)
+def test_pieces_join_up(shape, axis, block_size):
+    x = np.random.default_rng(2).standard_normal(shape).astype(np.float16)
+    attributes = {"dst": "float4_e2m1", "axis": axis, "block_size": block_size}
+    whole = MxCall(x, **attributes).kernel(x)
+    for stored_as in (x, np.asfortranarray(x), x.astype(">f2")):
+        assert same(mx_quant.run(stored_as, **attributes), whole)

@@ -1,0 +1,208 @@
+import pytest
+
+from opsbook import NotModelled, Rejected
+from opsbook.ops import mx_quant
+from support import errors, pick, rows
+
+TILINGS = rows("mx_quant/tiling.jsonl")
+ARGUMENTS = ("shape", "dtype", "dst", "axis", "block_size", "scale_alg", "round_mode", "ub_size", "cores", "revision")
+ACCEPTED = [row for row in TILINGS if row["expect"] != "rejected"]
+
+
+def solved(row, **changes):
+    return mx_quant.solve(**pick(row, *ARGUMENTS, "dst_type_max", "max_low_bound") | changes)
+
+
+@pytest.mark.parametrize("row", TILINGS)
+def test_tiling_vectors(row):
+    if row["expect"] == "rejected":
+        with pytest.raises(Rejected):
+            solved(row)
+        return
+    plan = solved(row)
+    assert list(plan.fields.items()) == list(row["expect"].items())
+    assert (plan.test_string, plan.template) == (row["test_string"], row["template"])
+    if row["revision"] == "after":
+        assert solved(row, revision="latest").fields == plan.fields
+
+
+def test_the_sixteen_strings_of_pull_request_6938():
+    cases = [row for row in TILINGS if row.get("tag") == "pull_request_6938"]
+    assert len(cases) == 16
+    assert [solved(row).test_string for row in cases] == [row["test_string"] for row in cases]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "dst", "used"),
+    [
+        ("bfloat16", "float4_e2m1", [253696, 251648, 251712]),
+        ("float16", "float8_e5m2", [253440, 250496, 250560]),
+        ("float32", "float4_e1m2", [253408, 251264, 251392]),
+        ("float32", "float8_e4m3fn", [251904, 251200, 251200]),
+    ],
+)
+def test_bytes_used_by_revision(dtype, dst, used):
+    plans = [mx_quant.solve((64, 64), dtype, dst, revision=name) for name in ("before", "after", "latest")]
+    assert [plan.ub_used for plan in plans] == used
+    assert plans[-1].revision == "queue_fix"
+
+
+SCALE_QUEUE = [("buffer_overrun", "mxScaleQueue_", 32)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dst", "attributes"),
+    [
+        ((4096, 3584), "float8_e4m3fn", {"scale_alg": 1}),
+        ((38976, 64), "float8_e5m2", {"scale_alg": 1}),
+        ((47168, 64), "float4_e2m1", {"scale_alg": 2, "dst_type_max": 8}),
+    ],
+)
+def test_the_fix_opened_an_overrun(shape, dst, attributes):
+    found = [
+        errors(mx_quant.solve(shape, "bf16", dst, revision=name, **attributes))
+        for name in ("before", "after", "latest")
+    ]
+    assert found == [[], SCALE_QUEUE, []]
+    assert mx_quant.solve(shape, "bf16", dst, revision="after").ok  # algorithm 0 masks its stores
+
+
+def test_the_overrun_that_the_fix_closed():
+    def plan(rows, revision="before"):
+        return mx_quant.solve((rows, 64), "float32", "float4_e2m1", scale_alg=2, dst_type_max=8, revision=revision)
+
+    assert [(buffer, excess) for _, buffer, excess in errors(plan(26688))] == [
+        ("mxScaleQueue_", 32),
+        ("maxExpBuffer_", 160),
+        ("recipScaleBuffer_", 64),
+    ]
+    assert all(found.kind != "ub_overflow" for found in plan(26688).findings)
+    assert "832 blocks" in plan(26688).notes[0]
+    assert plan(26624).ok
+    assert plan(26688, "after").ok
+
+
+def patched(**patch):
+    return mx_quant.solve((16777216, 64), "bfloat16", "float8_e4m3fn", scale_alg=1, revision="after", **patch)
+
+
+@pytest.mark.parametrize(
+    ("patch", "found"),
+    [
+        ({"reserve": 1024}, SCALE_QUEUE),
+        ({"reserve": 4096}, SCALE_QUEUE),
+        ({"reserve": 0}, []),
+        ({"reserve": 8192}, []),
+        ({"max_blocks": 1216}, []),
+        ({"max_blocks": 1280}, [("ub_overflow", None, 1280 * 202 - 253952)]),
+        ({"buffer_sizes": {"mxScaleQueue_": 1280}}, []),
+        (
+            {"buffer_sizes": "mxScaleQueue_ = 1280, recipScaleBuffer_=2528"},
+            [("buffer_overrun", "recipScaleBuffer_", 32)],
+        ),
+        ({"reserve": 253952}, [("ub_overflow", None, None)]),
+    ],
+)
+def test_trying_another_patch(patch, found):
+    assert errors(patched(**patch)) == found
+
+
+def test_a_patch_that_cannot_apply_is_refused():
+    with pytest.raises(Rejected, match="no buffer 'scale'"):
+        patched(buffer_sizes={"scale": 32})
+    with pytest.raises(Rejected, match="tail_axis"):
+        patched(reserve=0, axis=0)
+    with pytest.raises(Rejected, match="even"):
+        patched(max_blocks=1)
+
+
+def test_idle_cores_are_noted():
+    (note,) = mx_quant.solve((65, 256), "bf16", "e2m1").findings
+    assert (note.kind, note.severity) == ("idle_cores", "note")
+    assert "31 of 64" in note.message
+    assert "1.97 times" in note.message  # 2 rows against 65 / 64
+    assert not mx_quant.solve((4096, 3584), "bf16", "e2m1").findings
+
+
+def test_a_non_tail_plan_is_not_checked():
+    plan = mx_quant.solve((64, 256), "bf16", "e2m1", axis=0)
+    assert plan.ub_used is None
+    assert "not_modelled" in [found.kind for found in plan.findings]
+    assert "not checked" in str(plan)
+    assert "Fits" not in plan._repr_html_()
+    with pytest.raises(NotModelled):
+        plan.tiles()
+
+
+def test_values_that_slip_through_upstreams_checks_are_flagged():
+    for slip in ({"dst_type_max": float("nan")}, {"max_low_bound": float("inf")}):
+        assert mx_quant.solve((64, 64), "bf16", "e2m1", **slip).findings[0].kind == "suspected_defect"
+    assert mx_quant.solve((64, 64), "bf16", "e2m1", max_low_bound=2**-23).ok
+    with pytest.raises(Rejected, match="only on the 950"):
+        mx_quant.solve((64, 64), "bf16", "e2m1", chip="910B")
+
+
+OLD = "33 253952 4 32 64 64 64 1 13440 128 2 128 210 210 1528 0 0 0"
+LOG = (
+    "[INFO] OP(4242,python3):2026-07-13-12:23:44.070.908 [dynamic_mx_quant_tail_axis_tiling_arch35.cpp:65][OPS_NN]"
+    "[PrintTilingDataForTailAxis][4250] OpName:[rowNum:7] tilingData is tilingKey:33, ubSize:253952, roundMode:4, "
+    "blockSize:32,         totalCoreNum:64, usedCoreNum:64, rowTileNum:64, colTileNum:1,         rowNum:13440, "
+    "colNum:128, colNormalBlockNum:2, colTailLen:128,         rowNormalBlockNum:210, rowTailLen:210, "
+    "maxUbBlockNum:1480, dstTypeMax:0.000000, invDstTypeMax:0.166667, maxLowBound:0.000000."
+)
+
+
+@pytest.mark.parametrize("text", [OLD, f'  string expect = "{OLD} ";\r\n', OLD.replace(" ", "，")])
+def test_explain_names_the_revision(text):
+    explanation = mx_quant.explain(text)
+    assert explanation.fields["maxUbBlockNum"] == 1528
+    assert "16-bit input, FP4, before the fix" in explanation.summary
+    assert "maxUbBlockNum" in explanation.summary
+
+
+def test_explain_reads_a_log_line():
+    explanation = mx_quant.explain(LOG)
+    assert explanation.fields["rowNum"] == 13440
+    assert "16-bit input, FP4, after the fix" in explanation.summary
+
+
+def test_explain_names_the_field_that_differs():
+    explanation = mx_quant.explain(OLD.replace("210 210", "210 209"))
+    assert (explanation.matches, explanation.differences) == ([], {"rowTailLen": (209, 210)})
+
+
+@pytest.mark.parametrize("row", ACCEPTED)
+def test_explain_finds_the_call_behind_each_vector(row):
+    explanation = mx_quant.explain(row["test_string"])
+    assert explanation.fields["tilingKey"] == row["expect"]["tilingKey"]
+    if row["template"] == "tail_axis" or row["ub_size"] == 253952:
+        assert pick(row, "dtype", "dst", "revision") in explanation.matches
+
+
+def test_explain_reads_the_other_templates_logs():
+    def logged(template, head, left_out=()):
+        row = next(row for row in ACCEPTED if row["template"] == template)
+        pairs = (
+            f"{name}: {value:f}" if isinstance(value, float) else f"{name}: {value}"
+            for name, value in row["expect"].items()
+            if name not in left_out
+        )
+        return row, mx_quant.explain(head + ", ".join(pairs).replace(", mAlignBlockCount", " mAlignBlockCount") + ".")
+
+    row, explanation = logged("optimized_large", "[x.cpp:1] TilingData ")
+    assert pick(row, "dtype", "dst", "revision") in explanation.matches
+    _, explanation = logged("generic", "tilingData is ", ("preAxisSize", "isTailAxis", "roundMode"))
+    assert explanation.template == "generic"
+    assert "does not determine" in explanation.summary
+
+
+@pytest.mark.parametrize("text", ["", "hello", "1 2 3", "1 " * 60000, "rowNum:1.5"])
+def test_explain_refuses_other_text(text):
+    with pytest.raises(ValueError, match=r"string|characters|fraction"):
+        mx_quant.explain(text)
+
+
+@pytest.mark.parametrize("words", [18, 25, 30])
+@pytest.mark.parametrize("word", ["0", "-1", "9" * 20])
+def test_explain_survives_nonsense(words, word):
+    assert not mx_quant.explain(" ".join([word] * words)).matches
