@@ -1,0 +1,75 @@
+"""Run SeluGrad on tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...hardware.plan import Plan
+from ...hardware.spelling import Shape, parse_revision
+from ...numerics.formats import Array
+from ..call import Call, Output
+from . import kernel
+from .shapes import infer_shape
+from .tiling import check_chip, check_dtypes, solve
+
+FLOAT16_WHOLE_NUMBERS = 2048
+
+
+class SeluCall(Call):
+    operator = "selu_grad"
+    piece_size = 2**16
+
+    def __init__(
+        self,
+        gradients: ArrayLike,
+        outputs: ArrayLike,
+        *,
+        revision: str = "latest",
+        saturate: bool = False,
+        chip: str = "950",
+    ) -> None:
+        g, o = np.asarray(gradients), np.asarray(outputs)
+        check_chip(chip)
+        self.chip, self.revision, self.saturate = chip, parse_revision(revision), bool(saturate)
+        self.dtype = check_dtypes(g.dtype, o.dtype)
+        shape = infer_shape(g.shape, o.shape, revision=self.revision)
+        self.inputs = (np.broadcast_to(g, shape), np.broadcast_to(o, shape))
+        self.operands = {"shape": g.shape, "dtype": self.dtype, "outputs_shape": o.shape, "y_shape": shape}
+        self.outputs = (Output("y", shape, self.dtype),)
+
+    def kernel(self, *operands: Array) -> tuple[Array, ...]:
+        return (kernel.selu_grad(operands[0], operands[1], self.revision, self.saturate),)
+
+    def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
+        if self.revision == "before" and self.dtype == "int32":
+            g, o = operands
+            largest = max(max(-int(values.min()), int(values.max())) for values in (g, np.minimum(o, 0), *results))
+            if largest > FLOAT16_WHOLE_NUMBERS:
+                return "Before the fix, int32 passes through float16: it loses bits above 2048, and overflows at 65504."
+        return None
+
+    def solve(self, cores: int | None) -> Plan:
+        return solve(**self.operands, revision=self.revision, chip=self.chip, cores=cores)
+
+    def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
+        return {"gradient": self.inputs[0][at], "output": self.inputs[1][at]}
+
+
+def run(
+    gradients: ArrayLike,
+    outputs: ArrayLike,
+    *,
+    revision: str = "latest",
+    saturate: bool = False,
+    chip: str = "950",
+    plan: Plan | None = None,
+) -> Array:
+    """``y``, in the inputs' dtype. ``outputs`` is the forward pass's result, not its input.
+
+    At +0 and -0, ``before`` takes the exponential branch and ``after`` the linear one; at NaN both take the
+    linear one. With ``saturate``, float16 clamps to 65504 and turns NaN into 0. That is the documented
+    default of the device's control bit, but its setting at a real launch is unknown.
+    """
+    return SeluCall(gradients, outputs, revision=revision, saturate=saturate, chip=chip).execute(plan)[0]
