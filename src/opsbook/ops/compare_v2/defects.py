@@ -1,0 +1,46 @@
+"""Shapes on which CompareV2's addressing looks wrong. All were inferred from source; none was seen on a device."""
+
+from collections.abc import Iterator
+
+from ...hardware.buffers import Finding
+from ...hardware.integers import BLOCK_BYTES
+from .split import Split
+
+CAUSES = {
+    "L1": "the last cast advances 64 results a row instead of 128, so later rows get another row's results",
+    "L2": "rows are sought one repeat apart, whatever the stride",
+    "L3": "the NaN test of the scalar reads past its block",
+    "L4": "a counted Compare drops the partial repeat, so the tail of each row is stale",
+    "L5": "it steps along a row by the row stride, so all but the first repeat are stale",
+    "L6": "its buffers are sized by rows but filled by repeats, so a cast overwrites its own input",
+    "L7": "the votes and their weights are laid out with different strides",
+    "L8": "rows of results overlap, so a byte can be 2",
+    "L9": "the row-at-a-time fallback passes a length of 0, so nothing is written",
+    "L10": "the row-at-a-time fallback offsets the scalar as if it were a tensor",
+}
+
+
+def _hits(split: Split, rows: int) -> dict[str, bool]:
+    method, path, columns = split.method, split.path(rows), split.columns
+    if split.row_at_a_time and split.dtype == "int64":
+        method = "none"
+    several, repair = rows >= 2, method == "nan_repair"
+    return {
+        "L1": split.dtype == "float16" and not repair and path == "medium" and several,
+        "L2": repair and path == "medium" and several and split.stride != split.lanes,
+        "L3": repair and split.scalar and columns * split.size > BLOCK_BYTES,
+        "L4": (repair or (method == "native" and split.scalar)) and path == "long" and split.tail > 0,
+        "L5": method == "subtract" and split.scalar and path == "long",
+        "L6": method == "word_difference" and path == "long",
+        "L7": method == "vote" and several and not 13 <= columns <= 16,
+        "L8": method == "vote" and several and 17 <= columns <= 31,
+        "L9": split.dtype == "int64" and split.row_at_a_time,
+        "L10": split.scalar and split.row_at_a_time and split.rows >= 2,
+    }
+
+
+def suspected_defects(split: Split) -> Iterator[Finding]:
+    hits = [_hits(split, rows) for rows in split.group_sizes]
+    for label, cause in CAUSES.items():
+        if any(group[label] for group in hits):
+            yield Finding("suspected_defect", "warning", f"{label}, inferred from source: {cause}.")

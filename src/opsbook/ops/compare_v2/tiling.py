@@ -1,0 +1,132 @@
+"""The plan for one CompareV2 tile. The routine has no host tiling, so the fields' names are opsbook's."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...hardware.buffers import Buffer, fits
+from ...hardware.dtypes import item_size
+from ...hardware.errors import Rejected
+from ...hardware.integers import BLOCK_BYTES, ceil_div, largest, round_up
+from ...hardware.plan import Plan, largest_tile_note
+from ...hardware.schedules import Run, grid_schedule
+from ...hardware.spelling import ShapeLike, parse_int, parse_shape
+from . import temp
+from .defects import suspected_defects
+from .split import Split, as_rows, check_call
+
+MEANINGS = {
+    "method": "how the answer is formed",
+    "path": "short, medium or long, for the first group",
+    "rows": "rows in the tile",
+    "columns": "elements in a row",
+    "stride": "elements from one row to the next",
+    "row_groups": "groups of rows that go together",
+    "group_rows": "rows in the first group",
+    "last_path": "the last group's path",
+    "repeats": "whole 256-byte repeats in a row",
+    "tail": "elements after them",
+    "tail_blocks": "32-byte blocks that the tail touches",
+    "passes": "runs of the instructions, for the first group",
+    "temp_requested": "bytes that the generator asks for",
+    "temp_size": "bytes that it gets: 8192 at least",
+    "temp_written": "bytes that the routine writes",
+}
+
+
+def _buffers(split: Split, tmp_size: int | None) -> tuple[Buffer, ...]:
+    operand = split.rows * split.stride * split.size
+    size = max(temp.requested(split), temp.LEAST_BUDGET) if tmp_size is None else tmp_size
+    return (
+        Buffer("src0", operand),
+        Buffer("src1", BLOCK_BYTES if split.scalar else operand),
+        Buffer("dst", split.rows * split.result_stride),
+        Buffer("tmp_buf", size, touched=max(temp.written(split, rows) for rows in split.group_sizes)),
+    )
+
+
+def _fitting_rows(split: Split, tmp_size: int | None, ub_size: int) -> int:
+    """How many rows of this width would fit."""
+
+    def fitting(rows: int) -> bool:
+        return fits(_buffers(replace(split, rows=rows), tmp_size), ub_size)
+
+    # Fewer rows can take the long path and need more temp, so search from the side that is known.
+    if fitting(split.rows):
+        return split.rows + largest(lambda more: fitting(split.rows + more), ub_size // 64)
+    return largest(fitting, min(split.rows, ub_size // 64))
+
+
+def _value_notes(split: Split) -> tuple[str, ...]:
+    if split.method == "subtract" and split.mode != "NE":
+        return ("V1, inferred from source: the answer is wrong wherever a - b overflows int32.",)
+    if split.method == "vote" and split.mode == "LE":
+        return ("V2, inferred from source: int64 LE computes GE.",)
+    return ()
+
+
+def solve(
+    shape: ShapeLike,
+    dtype: Any,
+    mode: str,
+    *,
+    scalar: bool = False,
+    stride: int | None = None,
+    tmp_size: int | None = None,
+    chip: str = "910B",
+    ub_size: int | None = None,
+    cores: int | None = None,
+) -> Plan:
+    """The plan for one UB tile of ``shape`` [rows, columns], and so for one core.
+
+    ``scalar`` makes ``b`` a scalar. ``stride`` is the distance between rows in elements, by default the least
+    whole number of blocks. ``tmp_size`` replaces the temp buffer's size, which by default is the generator's
+    request or 8192 bytes, whichever is more. Further leading axes count as rows.
+    """
+    dtype, mode, found = check_call(dtype, mode, chip)
+    ub_size, _ = found.resources(found.ub_usable if ub_size is None else ub_size, cores)
+    shape = parse_shape(shape)
+    rows, columns = view = as_rows(shape)
+    if not rows * columns:
+        raise Rejected(f"a tile must not be empty, but its shape is {list(shape)}")
+    block = BLOCK_BYTES // item_size(dtype)
+    stride = round_up(columns, block) if stride is None else parse_int("stride", stride, columns)
+    if stride % block:
+        raise Rejected(f"stride must be whole 32-byte blocks, a multiple of {block} for {dtype}, not {stride}")
+    tmp_size = None if tmp_size is None else parse_int("tmp_size", tmp_size, 0)
+
+    split = Split(rows, columns, stride, dtype, mode, bool(scalar))
+    group, buffers = split.group_sizes[0], _buffers(split, tmp_size)
+    by_rows = split.path(group) == "long"
+    pass_rows = 1 if by_rows or split.method == "nan_repair" else group
+    return Plan(
+        operator="compare_v2",
+        template=f"{mode} with a {'scalar' if scalar else 'tensor'}",
+        operands={"shape": shape, "dtype": dtype},
+        fields={
+            "method": split.method,
+            "path": split.path(group),
+            "rows": rows,
+            "columns": columns,
+            "stride": stride,
+            "row_groups": ceil_div(rows, group),
+            "group_rows": group,
+            "last_path": split.path(split.group_sizes[-1]),
+            "repeats": split.repeats,
+            "tail": split.tail,
+            "tail_blocks": ceil_div(split.tail, block),
+            "passes": split.passes(group),
+            "temp_requested": temp.requested(split),
+            "temp_size": buffers[-1].size,
+            "temp_written": buffers[-1].touched,
+        },
+        meanings=MEANINGS,
+        ub_size=ub_size,
+        cores=1,
+        cores_used=1,
+        view=view,
+        buffers=buffers,
+        schedule=grid_schedule([[Run(1, rows)], [Run(1, columns)]], lambda *extent: extent),
+        passes=(pass_rows, columns if by_rows else min(columns, split.lanes)),
+        own_findings=tuple(suspected_defects(split)),
+        notes=(*_value_notes(split), largest_tile_note(_fitting_rows(split, tmp_size, ub_size), rows, "row")),
+    )

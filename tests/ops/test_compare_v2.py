@@ -1,0 +1,142 @@
+import itertools
+import operator
+import warnings
+
+import numpy as np
+import pytest
+
+from opsbook import NotModelled, Rejected, UpstreamWarning
+from opsbook.ops import compare_v2
+from support import errors, rows, tolerate_upstream
+
+CASES = rows("compare_v2/numerics.jsonl")
+
+
+def parsed(values, dtype):
+    return np.array(
+        [float(value) if isinstance(value, str) else value for value in np.ravel(np.array(values, object))], dtype
+    )
+
+
+@pytest.mark.parametrize("row", CASES)
+def test_vectors(row):
+    a, b = parsed(row["a"], row["dtype"]).reshape(row["shape"]), parsed(row["b"], row["dtype"])
+    scalar = b.size != a.size
+    b = b[0] if scalar else b.reshape(a.shape)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = compare_v2.run(a, b, row["mode"])
+    assert (result.dtype, result.ravel().tolist()) == (np.uint8, row["expect"])
+    assert [(item.category, str(item.message)[:2]) for item in caught] == [(UpstreamWarning, row.get("defect"))] * (
+        "defect" in row
+    )
+    assert compare_v2.reference(a, b, row["mode"]).ravel().tolist() == row.get("exact", row["expect"])
+    assert not defects(a.shape, row["dtype"], row["mode"], scalar=scalar)
+
+
+def test_upstreams_five_modes_by_twelve_sizes_are_among_the_vectors():
+    cases = {(row["mode"], row["shape"][1]) for row in CASES if row["tag"] == "upstream_test"}
+    assert cases == set(
+        itertools.product(("GT", "NE", "LE", "GE", "LT"), (8, 64, 7, 9, 63, 65, 56, 72, 55, 57, 71, 73))
+    )
+
+
+@tolerate_upstream
+@pytest.mark.parametrize(("mode", "nudge"), [("GT", 0), ("LT", 0), ("GE", 1), ("LE", -1)])
+def test_int32_is_wrong_exactly_where_the_difference_does_not_fit(mode, nudge):
+    a, b = np.random.default_rng(0).integers(-(2**31), 2**31, (2, 200_000))
+    wrong = compare_v2.run(a.astype("i4"), b.astype("i4"), mode) != getattr(operator, mode.lower())(a, b)
+    difference = a - b + nudge
+    np.testing.assert_array_equal(wrong, (difference < -(2**31)) | (difference >= 2**31))
+
+
+def defects(*arguments, **options):
+    found = [item for item in compare_v2.solve(*arguments, **options).findings if item.kind == "suspected_defect"]
+    assert all(item.severity == "warning" and "inferred" in item.message for item in found)
+    return [item.message.partition(",")[0] for item in found]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "mode", "options", "labels", "clean_shape"),
+    [
+        ((2, 128), "float16", "GT", {}, ["L1"], (2, 127)),
+        ((2, 65), "float32", "NE", {}, ["L2"], (2, 64)),
+        ((2, 129), "float16", "NE", {}, ["L2"], (2, 128)),
+        ((1, 9), "float32", "NE", {"scalar": True}, ["L3"], (1, 8)),
+        ((1, 129), "float32", "GT", {"scalar": True}, ["L4"], (1, 128)),
+        ((1, 257), "float16", "NE", {}, ["L4"], (1, 256)),
+        ((1, 128), "int32", "GT", {"scalar": True}, ["L5"], (1, 127)),
+        ((256, 128), "int32", "GT", {"scalar": True}, ["L5"], (257, 128)),  # the last group has one row
+        ((1, 64), "int64", "EQ", {}, ["L6"], (1, 63)),
+        ((2, 1), "int64", "GT", {}, ["L7"], (2, 13)),
+        ((2, 17), "int64", "GE", {}, ["L7", "L8"], (2, 16)),
+        ((1, 1024), "int64", "GT", {}, ["L9"], (1, 1020)),
+        ((2, 8), "float32", "GT", {"scalar": True, "stride": 2048}, ["L10"], (1, 8)),
+    ],
+)
+def test_suspected_defects(shape, dtype, mode, options, labels, clean_shape):
+    assert defects(shape, dtype, mode, **options) == labels
+    assert defects(clean_shape, dtype, mode, **options) == []
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "mode", "written", "allocated"),
+    [
+        ((64, 8), "float32", "GT", 8704, 8192),
+        ((33, 8), "int32", "NE", 8224, 8192),
+        ((1, 2049), "int32", "GT", 8196, 8192),
+        ((128, 8), "int64", "EQ", 65568, 65312),
+    ],
+)
+def test_the_temp_is_written_past_its_request(shape, dtype, mode, written, allocated):
+    assert errors(compare_v2.solve(shape, dtype, mode)) == [("buffer_overrun", "tmp_buf", written - allocated)]
+    assert compare_v2.solve(shape, dtype, mode, tmp_size=written).ok
+
+
+def test_a_tile_too_large_for_the_ub():
+    # A row costs 2 * 1024 + 256 bytes, and 256 of temp: 73 rows fit in 188160 bytes.
+    plan = compare_v2.solve((74, 256), "int32", "GT")
+    assert errors(plan) == [("ub_overflow", None, 74 * 2560 - 188160)]
+    assert "73 rows" in plan.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "mode", "split"),
+    [
+        ((1, 63), "int32", "GT", ("short", 0, 63, 8, 1, 1)),
+        ((1, 73), "int32", "GT", ("medium", 1, 9, 2, 2, 1)),
+        ((3, 300), "int32", "GT", ("long", 4, 44, 6, 3, 1)),
+        ((600, 32), "int64", "EQ", ("short", 1, 0, 0, 1, 3)),
+        ((1, 100), "int64", "GE", ("medium", 3, 4, 1, 4, 1)),
+        ((3, 2048), "float32", "LT", ("long", 32, 0, 0, 1, 3)),
+    ],
+)
+def test_the_split(shape, dtype, mode, split):
+    fields = compare_v2.solve(shape, dtype, mode).fields
+    assert tuple(fields[name] for name in ("path", "repeats", "tail", "tail_blocks", "passes", "row_groups")) == split
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "mode"),
+    [
+        (np.int64([1]), np.int64([1]), "LT"),
+        (np.int16([1]), np.int16([1]), "EQ"),
+        (np.int32([1]), np.float32([1]), "EQ"),
+        (np.int32([1, 2]), np.int32([1]), "EQ"),
+        (np.int32([1]), 2.5, "EQ"),
+        (np.int32([1]), 2**31, "EQ"),
+        (1, np.int32([1]), "EQ"),
+        (np.int32([1]), 1, "GTE"),
+    ],
+)
+def test_contract(a, b, mode):
+    with pytest.raises(Rejected):
+        compare_v2.run(a, b, mode)
+
+
+def test_python_scalars_strides_and_chips():
+    assert compare_v2.run(np.float16([0.1, 0.2]), 0.1, "EQ").tolist() == [1, 0]
+    with pytest.raises(Rejected, match="multiple of 8"):
+        compare_v2.solve((2, 8), "int32", "EQ", stride=9)
+    with pytest.raises(NotModelled):
+        compare_v2.solve((2, 8), "int32", "EQ", chip="950")
