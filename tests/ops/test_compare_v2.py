@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 import pytest
+from support import errors, rows, tolerate_upstream
 
 from opsbook import NotModelled, Rejected, UpstreamWarning
 from opsbook.ops import compare_v2
-from support import errors, rows, tolerate_upstream
 
 CASES = rows("compare_v2/numerics.jsonl")
 

@@ -1,12 +1,12 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from support import BF16, every_value, pick, rows, stored
 
 from opsbook import Rejected, numerics
 from opsbook.ops import mx_quant
 from opsbook.ops.mx_quant import fast, kernel, variants
 from opsbook.ops.mx_quant.call import MxCall
-from support import BF16, every_value, pick, rows, stored
 
 CASES = rows("mx_quant/numerics.jsonl")
 ATTRIBUTES = ("dst", "axis", "block_size", "scale_alg", "round_mode", "dst_type_max", "max_low_bound")
@@ -113,6 +113,18 @@ def test_fast_path_over_every_16_bit_input(dtype, attributes):
         given = MxCall(x, **attributes).given
         with np.errstate(all="ignore"):
             assert same(fast.quantize(x, given), kernel.quantize(x, given))
+
+
+@pytest.mark.parametrize("attributes", RULES, ids=str)
+@pytest.mark.parametrize("top", [0x0C00, 0x1401, 0x3F80, 0x3FE1, 0x3FFF, 0x5540, 0x7F7F])
+def test_fast_path_on_every_bfloat16_under_one_maximum(top, attributes):
+    """With no NaN and no tiny block in a piece, bfloat16 takes a path of its own."""
+    magnitudes = np.arange(top + 1, dtype=np.uint16)
+    words = np.stack([magnitudes, magnitudes | 0x8000, np.full_like(magnitudes, top), 0 * magnitudes], axis=1)
+    x = np.vstack([words, np.uint16([0, 0x8000, 0, 0])]).view(BF16)
+    given = MxCall(x, **attributes).given
+    with np.errstate(all="ignore"):
+        assert same(fast.quantize(x, given), kernel.quantize(x, given))
 
 
 @pytest.mark.parametrize("attributes", RULES, ids=str)

@@ -1,8 +1,8 @@
 import pytest
+from support import errors, pick, rows
 
 from opsbook import NotModelled, Rejected
 from opsbook.ops import mx_quant
-from support import errors, pick, rows
 
 TILINGS = rows("mx_quant/tiling.jsonl")
 ARGUMENTS = ("shape", "dtype", "dst", "axis", "block_size", "scale_alg", "round_mode", "ub_size", "cores", "revision")

@@ -3,11 +3,11 @@ import warnings
 
 import numpy as np
 import pytest
+from support import assert_same_bits, pick, rows, stored, tolerate_upstream
 
 from opsbook import NotModelled, Rejected, UpstreamWarning
 from opsbook.ops import remainder
 from opsbook.ops.remainder.dtype_rules import DTYPES
-from support import assert_same_bits, pick, rows, stored, tolerate_upstream
 
 CASES = rows("remainder/numerics.jsonl")
 PROMOTIONS = rows("remainder/promotion.jsonl.gz")

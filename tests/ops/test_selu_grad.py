@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from support import assert_same_bits, errors, pick, rows, stored, tolerate_upstream
 
 from opsbook import NotModelled, Rejected, UpstreamWarning
 from opsbook.ops import selu_grad
-from support import assert_same_bits, errors, pick, rows, stored, tolerate_upstream
 
 CASES = rows("selu_grad/numerics.jsonl")
 REVISIONS = ("before", "after")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from support import BF16, assert_same_bits, errors, every_value, pick, rows, stored
 
 from opsbook import NotModelled, Rejected, UpstreamWarning
 from opsbook.ops import swiglu_quant
 from opsbook.ops.swiglu_quant import fast, kernel
-from support import BF16, assert_same_bits, errors, every_value, pick, rows, stored
 
 float16_golden = swiglu_quant.VARIANTS["float16_golden"]
 

@@ -100,14 +100,17 @@ class Plan(Shown):
         revision = f", revision {self.revision}" if self.revision else ""
         return f"{self.operands['dtype']} {list(self.operands['shape'])}, {self.template}{revision}"
 
-    def _blocks(self) -> Iterable[Block]:
-        yield Line(self._title(), self.operator)
+    def _memory_blocks(self) -> Iterator[Block]:
         yield self._verdict()
         for finding in self.findings:
             yield Line(finding.message, f"{finding.severity} ({finding.kind})", finding.severity)
         yield from (Line(note, "note", "note") for note in self.notes)
         if self.buffers:
             yield from ub_blocks(self.buffers, self.ub_size)
+
+    def _blocks(self) -> Iterable[Block]:
+        yield Line(self._title(), self.operator)
+        yield from self._memory_blocks()
         if self.schedule is not None:
             yield tile_map(self.schedule, self.view, self.cores_used, self.passes)
         yield Fields(self.fields, self.meanings)

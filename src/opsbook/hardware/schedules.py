@@ -13,7 +13,8 @@ from .integers import ceil_div
 from .spelling import Shape
 
 
-class Tile(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Tile:
     """What a core holds in its UB at one time: ``index`` is a tuple of slices into the plan's ``view``."""
 
     core: int

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
@@ -47,7 +47,9 @@ def _threads() -> int:
     return min(cores or 1, MAX_THREADS)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], *, batch: int = 4) -> Iterator[Result]:
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], *, batch: int = 4
+) -> Generator[Result, None, None]:
     """`map`, in order, on a few threads and with NumPy's floating-point warnings off."""
 
     def work_on(some: list[Item]) -> list[Result]:
@@ -60,6 +62,9 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], *, batch:
     if len(first) < 2 or threads == 1:
         yield from chain.from_iterable(map(work_on, chain(first, batches)))
         return
+    # glibc hands freed memory back after every piece, and faults it in again, until it has once freed a
+    # block this large. No page of it is touched.
+    np.empty(2**24, np.uint8)
     with ThreadPoolExecutor(threads) as pool:
         # Executor.map would queue every batch at once.
         pending: deque[Future[list[Result]]] = deque()

@@ -23,7 +23,11 @@ THRESHOLDS = {
     "float8_e4m3fn": Thresholds(2**-3, 2**-2, 2**-4, 1.0),
     "float8_e5m2": Thresholds(2**-2, 2**-1, 2**-3, 0.1),
 }
-STANDARDS = ("double_thousandth", "mere_mare", "mixed_tolerance")
+STANDARDS = {
+    "double_thousandth": "at most 0.1% of elements off by over 0.1% (float32: 0.01%)",
+    "mere_mare": "mean and maximum relative error",
+    "mixed_tolerance": "99% within atol + rtol * |golden|, and a hard limit",
+}
 
 
 def _thousandth(dtype: str) -> float:

@@ -30,10 +30,15 @@ class Output(NamedTuple):
 
 def take(array: Array, index: Index) -> Array:
     """A piece of an array: contiguous, aligned, in this machine's byte order and of rank 1 at least."""
-    piece = np.atleast_1d(array[(*index, ...)])
+    piece = np.atleast_1d(array)[index]
     if piece.flags.c_contiguous and piece.flags.aligned and piece.dtype.isnative:
         return piece
     return piece.astype(piece.dtype if piece.dtype.isnative else piece.dtype.newbyteorder(), order="C")
+
+
+def put(array: Array, index: Index, piece: Array) -> None:
+    """The inverse of `take`."""
+    np.atleast_1d(array)[index] = piece
 
 
 def _take_from_view(array: Array, view: Shape, index: Index) -> Array:
@@ -48,7 +53,7 @@ class Call:
     """An index is a tuple of slices into the first output. The defaults suit an elementwise operator."""
 
     operator: ClassVar[str]
-    piece_size: int = PIECE_ELEMENTS
+    piece_size: int = PIECE_ELEMENTS  # what suits the fast path
 
     inputs: tuple[Array, ...]
     outputs: tuple[Output, ...]
@@ -92,15 +97,15 @@ class Call:
         """The input values behind one element of an output, by name."""
         raise NotImplementedError
 
-    def pieces(self, size: int | None = None) -> Iterator[Index]:
-        return pieces(self.outputs[0].shape, self.granules, size=size or self.piece_size)
+    def pieces(self, size: int = PIECE_ELEMENTS) -> Iterator[Index]:
+        return pieces(self.outputs[0].shape, self.granules, size=size)
 
     def read(self, index: Index) -> tuple[Array, ...]:
         return tuple(map(take, self.inputs, self.reads(index)))
 
     def write(self, arrays: Sequence[Array], index: Index, results: Sequence[Array]) -> None:
         for array, place, result in zip(arrays, self.writes(index), results, strict=True):
-            array[(*place, ...)] = result
+            put(array, place, result)
 
     def allocate(self) -> tuple[Array, ...]:
         return tuple(np.empty(output.shape, output.storage) for output in self.outputs)
@@ -125,7 +130,7 @@ class Call:
             self.write(arrays, index, results)
             return self.concern(operands, results)
 
-        return in_parallel(work, self.pieces())
+        return in_parallel(work, self.pieces(self.piece_size), batch=2)
 
     def _tiled(self, arrays: Sequence[Array], plan: Plan) -> Iterator[str | None]:
         input_views, output_views = self.views(plan.view)

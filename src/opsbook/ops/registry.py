@@ -23,7 +23,7 @@ class Param:
 
     name: str
     help: str
-    example: str = ""  # what a panel starts with
+    example: str = ""  # what a panel starts with; for an optional parameter, its default
     choices: tuple[str, ...] = ()
     required: bool = False
     kind: str = "text"  # or "int", "flag", "open" (choices are suggestions), "long" or "code"
@@ -78,7 +78,7 @@ def _flag(name: str, help: str) -> Param:
 
 
 def _revision(pull_request: str, names: tuple[str, ...] = ("before", "after")) -> Param:
-    return Param("revision", f"around {pull_request} (default latest)", "latest", (*names, "latest"))
+    return Param("revision", f"around {pull_request} (default latest)", names[-1], (*names, "latest"))
 
 
 _OVERRIDES = (
@@ -92,7 +92,7 @@ _SELU_REVISION = _revision("ops-nn pull request 8771")
 _REMAINDER_REVISION = _revision("ops-math pull request 5519")
 _MX_ATTRIBUTES = (
     Param("dst", "format of the elements", "float8_e4m3fn", mx_quant.FORMATS, required=True),
-    Param("scale_alg", "scale algorithm (default 0)", "1", ("0", "1", "2"), kind="int"),
+    Param("scale_alg", "scale algorithm (default 0)", "0", ("0", "1", "2"), kind="int"),
     Param("axis", "the axis that blocks run along (default -1)", "-1", kind="int"),
     Param("block_size", "elements that share a scale (default 32)", "32", kind="int"),
     Param("round_mode", "rounding of the elements (default rint)", "rint", tuple(mx_quant.ROUND_MODES)),
@@ -207,8 +207,8 @@ PROMOTE_PARAMS = (
     Param("form", "which operands are tensors", "scalar_tensor", promotion.FORMS, required=True),
     Param("self_dtype", "dtype of the dividend", "float64", dtype_rules.DTYPES, required=True),
     Param("other_dtype", "dtype of the divisor", "int32", dtype_rules.DTYPES, required=True),
-    Param("out_dtype", "dtype of the result (default: the promoted one)", "float16", dtype_rules.DTYPES),
-    replace(_chip("950"), help="one chip, or several with commas between (default 950)", example="950,910B"),
+    Param("out_dtype", "dtype of the result (default: the promoted one)", "", dtype_rules.DTYPES),
+    replace(_chip("950"), help="one chip, or several with commas between (default 950)"),
     _REMAINDER_REVISION,
     Param("self_shape", "shape of the dividend (default 4)"),
     Param("other_shape", "shape of the divisor"),

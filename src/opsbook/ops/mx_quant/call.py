@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...hardware.dtypes import is_float4
-from ...hardware.integers import ceil_div
+from ...hardware.integers import ceil_div, round_up
 from ...hardware.plan import Plan
 from ...hardware.spelling import Shape, parse_revision
 from ...numerics.formats import Array
@@ -48,6 +48,9 @@ class MxCall(Call):
             Output("y", shape, given.dst),
             Output("scale", scale_shape(shape, given.axis, given.block_size), "float8_e8m0"),
         )
+        # A megabyte of input, counting the zeros that pad a short last block.
+        length = shape[given.axis]
+        self.piece_size = 2**20 // x.itemsize * length // round_up(length, min(length, given.block_size))
         # Keep whole pairs of blocks, and whole bytes of FP4, in one piece.
         self.granules = {-1: 2 if is_float4(given.dst) else 1, given.axis: 2 * given.block_size}
 

@@ -3,38 +3,45 @@
 import threading
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from ...numerics.formats import Array, bits, every_value
+from ...hardware.dtypes import is_float4
+from ...numerics.formats import FORMATS, Array, bits, every_value
 from . import kernel
 from .contract import Attributes
 from .layout import as_outputs, to_blocks
 
+# From this scale code up, a subnormal bfloat16 becomes zero even if its bits are read as a normal number's.
+_LEAST_ORDINARY_CODE = 24
+
 
 def _block_maxima(magnitudes: Array) -> Array:
-    """The maximum over axis 2. NumPy reduces short rows slowly, so this halves the block instead."""
+    """The maximum over axis 2. NumPy reduces short rows slowly, so this keeps every pass long and contiguous."""
     outer, blocks, block, inner = magnitudes.shape
     if inner >= 64:
         return magnitudes.max(axis=2, keepdims=True)
-    # Each step compares the whole array with itself, shifted: wasteful, but contiguous.
-    flat, covered = magnitudes.reshape(-1), 1
-    spare = np.empty_like(flat)
-    size = flat.size
+    if inner == 1 and block == 32:  # gather the first quarters of all blocks, then the second quarters, ...
+        quarters = magnitudes.reshape(-1).view(f"V{8 * magnitudes.itemsize}").reshape(-1, 4).T.copy()
+        magnitudes, block = quarters.view(magnitudes.dtype).max(axis=0), 8
+    # Each step compares the whole array with itself, shifted.
+    flat = longer = magnitudes.reshape(-1)
+    covered = 1
     while covered < block:
-        shift = min(covered, block - covered)
-        size -= shift * inner
-        np.maximum(flat[:size], flat[shift * inner : shift * inner + size], out=spare[:size])
-        flat, spare, covered = spare, flat, covered + shift
-    return flat.reshape(outer, blocks, block, inner)[:, :, :1]
+        shift = min(covered, block - covered) * inner
+        longer = np.empty(magnitudes.size, flat.dtype)
+        flat = np.maximum(flat[:-shift], flat[shift:], out=longer[: flat.size - shift])
+        covered += shift // inner
+    return longer.reshape(outer, blocks, block, inner)[:, :, :1].copy()
 
 
 class _Tables:
     """For a 16-bit type: each maximum's scale code, and each value's element code under each scale."""
 
-    def __init__(self, dtype: str, given: Attributes) -> None:
-        self._values, self._given = every_value(dtype), given
-        self.scales = kernel.scale_codes(self._values[: 2**15].astype(np.float32), dtype, given)
+    def __init__(self, dtype: np.dtype[Any], given: Attributes) -> None:
+        self._values, self._given = every_value(dtype.name), given
+        self.scales = kernel.scale_codes(self._values[: 2**15].astype(np.float32), dtype.name, given)
         # A tensor uses few scales, so a row is filled, and its memory touched, on first use.
         self._elements = np.empty((256, 2**16), np.uint8)
         self._filled = np.zeros(256, bool)
@@ -67,20 +74,72 @@ def _element_codes(values: Array, given: Attributes) -> Array:
     return _cast_table(given).take(word, mode="wrap")
 
 
+@lru_cache(maxsize=16)
+def _thresholds(given: Attributes) -> list[int]:
+    """For each element code from 1 up, the bits of the least bfloat16 that is cast to it."""
+    codes = _cast_table(given)[:0x7F80]
+    return np.searchsorted(codes, np.arange(1, codes[-1] + 1)).tolist()
+
+
+def _float4_magnitudes(scaled: Array, given: Attributes) -> Array:
+    """Count the seven thresholds that each value has reached."""
+    y = np.zeros(scaled.shape, np.uint8)
+    for threshold in _thresholds(given):
+        y += (scaled >= threshold).view(np.uint8)
+    return y
+
+
+def _float8_magnitudes(scaled: Array, given: Attributes) -> Array:
+    """Round on the bits, ties to even. The few results that are subnormal come from the table."""
+    form, thresholds = FORMATS[given.dst], _thresholds(given)
+    dropped, least_normal = 7 - form.mantissa_bits, (127 + form.emin) << 7
+    work = scaled - thresholds[0]
+    subnormal = np.flatnonzero(bits(work) < least_normal - thresholds[0])
+    np.right_shift(scaled, dropped, out=work)
+    work &= 1
+    work += scaled
+    work += 2 ** (dropped - 1) - 1 - (least_normal - 2**7)
+    work >>= dropped
+    y = work.clip(np.int16(0), np.int16(len(thresholds)), out=work).astype(np.uint8)
+    y.reshape(-1)[subnormal] = _cast_table(given).take(scaled.take(subnormal))
+    return y
+
+
+def _ordinary_bfloat16(word: Array, magnitude: Array, codes: Array, given: Attributes) -> Array:
+    """Overwrites `magnitude`. To scale a bfloat16 is to subtract from its exponent field."""
+    scaled = magnitude.view(np.int16)
+    scaled -= (np.maximum(codes, _LEAST_ORDINARY_CODE).astype(np.int16) - 127) << 7
+    y = (_float4_magnitudes if is_float4(given.dst) else _float8_magnitudes)(scaled, given)
+    sign = (word.view(np.int16) < 0).view(np.uint8)
+    sign *= 8 if is_float4(given.dst) else 128
+    y |= sign
+    return y
+
+
+@lru_cache(maxsize=64)
+def _numeric(given: Attributes) -> Attributes:
+    """Without the layout, so that every axis and block size shares the tables."""
+    return replace(given, axis=-1, block_size=32)
+
+
 def quantize(x: Array, given: Attributes) -> tuple[Array, Array]:
-    blocks = to_blocks(x, given.axis, given.block_size)
+    blocks, numeric = to_blocks(x, given.axis, given.block_size), _numeric(given)
     word = bits(blocks)
-    maximum = _block_maxima(word & (np.iinfo(word.dtype).max >> 1))
-    numeric = replace(given, axis=-1, block_size=32)  # so that every layout shares the tables
-    if x.dtype == np.float32:
-        codes = kernel.scale_codes(np.ascontiguousarray(maximum).view(np.float32), "float32", given)
+    magnitude = word & (2 ** (8 * x.itemsize - 1) - 1)
+    maximum = _block_maxima(magnitude)
+    if x.itemsize == 4:
+        codes = kernel.scale_codes(maximum.view(np.float32), "float32", given)
         multiplier = kernel.multipliers(np.arange(256), given).take(codes)
-        y = _element_codes(blocks * multiplier, numeric)
-    else:
-        with _tables_lock:
-            tables = _tables(x.dtype.name, numeric)
-        codes = tables.scales.take(maximum)
-        index = word.astype(np.intp)
-        index |= codes.astype(np.intp) << 16
+        y = _element_codes(np.multiply(blocks, multiplier, out=magnitude.view(np.float32)), numeric)
+        return as_outputs(y, codes, x.shape, given)
+    with _tables_lock:
+        tables = _tables(x.dtype, numeric)
+    codes = tables.scales.take(maximum)
+    unusual = (codes == kernel.NAN_CODE) | ((codes < _LEAST_ORDINARY_CODE) & (maximum != 0))
+    if x.dtype == np.float16 or given.round_mode == "floor" or unusual.any():
+        index = np.repeat(codes.astype(np.uint32) << 16, word.shape[2], axis=2)
+        index |= word
         y = tables.elements(codes).take(index, mode="wrap")
+    else:
+        y = _ordinary_bfloat16(word, magnitude, codes, numeric)
     return as_outputs(y, codes, x.shape, given)

@@ -37,7 +37,7 @@ def interleave(codes: Array, shape: Shape) -> Array:
     """Scales [outer, blocks, 1, inner] in upstream's layout: neighbouring blocks side by side, last."""
     outer, _, _, inner = codes.shape
     pairs = _padded(codes[:, :, 0], 2).reshape(outer, -1, 2, inner)
-    return np.stack([pairs[:, :, 0], pairs[:, :, 1]], axis=-1).reshape(shape)
+    return (pairs if inner == 1 else np.stack([pairs[:, :, 0], pairs[:, :, 1]], axis=-1)).reshape(shape)
 
 
 def as_outputs(y: Array, codes: Array, shape: Shape, given: Attributes) -> tuple[Array, Array]:

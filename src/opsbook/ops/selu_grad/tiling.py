@@ -192,7 +192,8 @@ def solve(
         own, view, schedule, tile = _flat(elements, capacity, cores)
     else:
         own, view, schedule, tile = _broadcasting(inputs, y, capacity, cores)
-    fields = {name: [] if name in _ARRAY_FIELDS else 0 for name in MEANINGS} | {"totalElements": elements} | own
+    fields: dict[str, Any] = {name: [] if name in _ARRAY_FIELDS else 0 for name in MEANINGS}
+    fields |= {"totalElements": elements, **own}
     best = largest(lambda tried: fits(kernel_buffers(tried, dtype, revision), ub_size), ub_size, ALIGN)
     return Plan(
         operator="selu_grad",

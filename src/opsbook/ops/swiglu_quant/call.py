@@ -18,6 +18,7 @@ from .tiling import check_call, check_width, solve
 
 class SwigluCall(Call):
     operator = "swiglu_quant"
+    piece_size = 2**18
 
     def __init__(self, x: ArrayLike, *, quant_type: int = 0, chip: str = "910B", ub_size: int | None = None) -> None:
         x = np.asarray(x)
