@@ -1,0 +1,1 @@
+"""Reading tensor files, judging an output, and naming its mistake."""
