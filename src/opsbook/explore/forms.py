@@ -1,0 +1,68 @@
+"""A panel's face on the static site: a form. The site's panels.js brings it to life."""
+
+import itertools
+import json
+from collections.abc import Mapping
+from html import escape
+
+from ..ops.registry import Param
+from .panels import Panel
+
+
+def _option(choice: str, selected: bool = False) -> str:
+    return f'<option value="{escape(choice)}"{" selected" * selected}>{escape(choice) or "(default)"}</option>'
+
+
+def _control(panel: Panel, param: Param, value: str) -> str:
+    key = f"{panel.name}-{param.name}"
+    # A link that leaves a control out means its default, which need not be how the page starts.
+    common = f'id="{key}" name="{param.name}" title="{escape(param.help)}" data-default="{escape(param.example)}"'
+    common += " data-always" * (param.required or param.name == "revision")
+    typed = f'{common} autocomplete="off" autocapitalize="off" spellcheck="false"'
+    if param.kind in ("long", "code"):
+        typed += f' rows="{len(value.splitlines()) + 1}" data-kind="{param.kind}" placeholder="{escape(param.help)}"'
+        control = f"<textarea {typed}>{escape(value)}</textarea>"
+    elif param.kind == "open":
+        control = f'<input type="text" {typed} list="{key}-list" value="{escape(value)}">'
+        control += f'<datalist id="{key}-list">{"".join(map(_option, param.choices))}</datalist>'
+    elif param.choices:
+        options = "".join(_option(choice, choice == value) for choice in options_of(param, value))
+        control = f"<select {common}>{options}</select>"
+    else:
+        hint = "" if param.required else "default"
+        control = f'<input type="text" {typed} value="{escape(value)}" placeholder="{hint}">'
+    return f'<div class="opsbook-control"><label for="{key}">{param.name}</label>{control}</div>'
+
+
+def options_of(param: Param, value: str) -> list[str]:
+    """A drop-down's options: the choices, with the default and the starting value if they are none of them."""
+    return [*dict.fromkeys(extra for extra in (param.example, value) if extra not in param.choices), *param.choices]
+
+
+def form(panel: Panel, values: Mapping[str, str]) -> str:
+    params = [param for param in panel.params if param.name in panel.prerendered or not panel.prerendered]
+    controls = "".join(_control(panel, param, values[param.name]) for param in params)
+    if panel.prerendered:
+        results = ""
+        for choices in itertools.product(*(options_of(param, values[param.name]) for param in params)):
+            chosen = dict(zip((param.name for param in params), choices, strict=True))
+            hidden = " hidden" * (not chosen.items() <= values.items())
+            results += (
+                f'<div data-for="{escape(json.dumps(chosen))}"{hidden}>{panel.answer({**values, **chosen}).html}</div>'
+            )
+        fixed = ", ".join(f"{name} {value}" for name, value in values.items() if name not in panel.prerendered)
+        status = (
+            f"These figures were drawn when the book was built{escape(fixed and f', with {fixed}')}. "
+            "For the full widget, run <code>make lab</code> or <code>opsbook lab</code>."
+        )
+    else:
+        results, status = (
+            panel.answer(values).html,
+            "This result is for the values above. Changing them needs JavaScript.",
+        )
+    return (
+        f'<form class="opsbook-panel" data-panel="{panel.name}" data-live="{str(not panel.prerendered).lower()}" '
+        f'aria-label="{escape(panel.title)}"><div class="opsbook-title">What if: {escape(panel.title)}</div>'
+        f'<div class="opsbook-controls">{controls}</div><div class="opsbook-status" role="status">{status}</div>'
+        f'<div class="opsbook-result">{results}</div></form>'
+    )

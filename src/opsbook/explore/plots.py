@@ -1,0 +1,206 @@
+"""The book's three kinds of plot, in one style: narrow, large type, a white ground, and more than colour."""
+
+import base64
+import io
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from html import escape
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, NullLocator
+from numpy.typing import ArrayLike
+
+from ..hardware.display import PALETTE
+
+WIDTH = 5.8  # inches; with 11-point type this is still legible on a phone
+DPI = 150
+_SERIES_COLOURS = [PALETTE[number] for number in (0, 5, 2, 1, 3, 4, 7)]
+_LINE_STYLES = ("-", "--", "-.", ":")
+_MARKERS = "osD^v"
+# The first class is the unremarkable one. The others differ in lightness as well as in hue.
+_CLASS_COLOURS = ("#EEEEEE", "#D55E00", "#A6D6F2", "#F0E442", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
+_STYLE: Any = {
+    "font.size": 11,
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E3E3E3",
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+    "legend.columnspacing": 1.2,
+    "text.parse_math": False,
+}
+
+
+class Plot(Figure):
+    """A figure that shows itself in a notebook, with no need of pyplot."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        image = io.BytesIO()
+        with matplotlib.rc_context(_STYLE):
+            self.savefig(image, format="png", dpi=DPI, facecolor="white")
+        return image.getvalue(), {"width": 620}
+
+    def image_tag(self, alt: str) -> str:
+        data = base64.b64encode(self._repr_png_()[0]).decode()
+        return f'<img alt="{escape(alt)}" style="width:620px;max-width:100%" src="data:image/png;base64,{data}">'
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.get_suptitle()}>"
+
+
+@contextmanager
+def _figure(title: str, height: float) -> Iterator[Plot]:
+    with matplotlib.rc_context(_STYLE):
+        figure = Plot(figsize=(WIDTH, height), layout="constrained")
+        figure.suptitle(title, x=0.01, ha="left", weight="bold", size=11)
+        yield figure
+
+
+def _legend(figure: Figure, handles: Sequence[Any]) -> None:
+    if len(handles) > 1:
+        longest = max(len(handle.get_label()) for handle in handles)
+        figure.legend(handles=handles, loc="outside lower center", ncols=max(1, min(len(handles), 66 // (longest + 6))))
+
+
+def _log_axis(axes: Axes, name: str, base: int) -> None:
+    getattr(axes, f"set_{name}scale")("log", base=base, nonpositive="mask")
+    axis = getattr(axes, f"{name}axis")
+
+    def label(value: float, position: Any) -> str:
+        power = round(np.log(value) / np.log(base))
+        small = 1 <= value <= 2048 or (base == 10 and 0.01 <= value < 1)
+        return f"{value:g}" if small else f"{base}{str(power).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
+
+    # Plain text and no minor ticks: typesetting them would take most of a widget's time.
+    axis.set_major_formatter(FuncFormatter(label))
+    axis.set_minor_locator(NullLocator())
+
+
+def lines(
+    series: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    *,
+    title: str,
+    xlabel: str,
+    ylabel: str,
+    xlog: int | None = None,
+    ylog: int | None = None,
+    dots: bool = False,
+    marks: Mapping[str, float] | None = None,
+) -> Plot:
+    """A matplotlib figure with a line, or with ``dots``, for each label's ``(x, y)``.
+
+    ``xlog`` and ``ylog`` are the bases of logarithmic axes. ``marks`` draws a labelled rule at each x.
+    """
+    with _figure(title, 3.7) as figure:
+        axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
+        styles = zip(*map(itertools.cycle, (_SERIES_COLOURS, _LINE_STYLES, _MARKERS)), strict=True)
+        for (label, (x, y)), (colour, dashes, marker) in zip(series.items(), styles, strict=False):
+            x, y = np.asarray(x, np.float64), np.asarray(y, np.float64)
+            look: Any = {"linestyle": "" if dots else dashes, "marker": marker if dots or x.size <= 12 else ""}
+            axes.plot(x, y, label=label, color=colour, markersize=2 if x.size > 400 else 4, markeredgewidth=0, **look)
+        _legend(figure, list(axes.lines))
+        for number, (label, at) in enumerate((marks or {}).items()):
+            axes.axvline(at, color="#555555", linewidth=0.8, linestyle=":")
+            axes.text(
+                at,
+                0.98 - 0.08 * (number % 2),
+                f"{label} ",
+                ha="right",
+                va="top",
+                size=10,
+                transform=axes.get_xaxis_transform(),
+            )
+        for name, base in (("x", xlog), ("y", ylog)):
+            if base:
+                _log_axis(axes, name, base)
+        axes.grid(True)
+    return figure
+
+
+def bars(
+    labels: Sequence[Any],
+    series: Mapping[str, Sequence[float]],
+    *,
+    title: str,
+    xlabel: str,
+    ylabel: str,
+    stacked: bool = False,
+) -> Plot:
+    """A matplotlib figure of horizontal bars: for each of ``labels``, one from each series."""
+    per_label = 1 if stacked else len(series)
+    with _figure(title, 1.6 + len(labels) * (0.1 + 0.15 * per_label)) as figure:
+        axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
+        rows, left, thickness = np.arange(len(labels)), np.zeros(len(labels)), 0.8 / per_label
+        for number, (name, values) in enumerate(series.items()):
+            at = rows if stacked else rows + (number - (per_label - 1) / 2) * thickness
+            colour = _SERIES_COLOURS[number % len(_SERIES_COLOURS)]
+            drawn = axes.barh(at, values, thickness, left, label=name, color=colour, edgecolor="white")
+            if stacked:
+                left = left + values
+            else:
+                axes.bar_label(drawn, fmt="{:.3g}", padding=3, size=10)
+        axes.set_yticks(rows, [str(label) for label in labels])
+        axes.margins(x=0.02 if stacked else 0.12, y=0.02)
+        axes.invert_yaxis()
+        axes.grid(True, axis="x")
+        _legend(figure, axes.containers)
+    return figure
+
+
+def _ticks(labels: Sequence[Any]) -> tuple[list[int], list[str]]:
+    """Every label of a short axis, and five of a long one."""
+    count = len(labels)
+    shown = list(range(count)) if count <= 20 else [round(share * (count - 1) / 4) for share in range(5)]
+    return shown, [str(labels[at]) for at in shown]
+
+
+def grid(
+    maps: Mapping[str, Sequence[Sequence[str]]],
+    rows: Sequence[Any],
+    columns: Sequence[Any],
+    classes: Sequence[str],
+    *,
+    title: str,
+    xlabel: str,
+    ylabel: str,
+    written: bool = False,
+) -> Plot:
+    """A matplotlib figure of maps, one under another, in which each cell names one of up to 8 ``classes``.
+
+    The first class is grey. With ``written``, cells show their class as text, and there is no legend.
+    """
+    if len(classes) > len(_CLASS_COLOURS):
+        raise ValueError(f"a grid has at most {len(_CLASS_COLOURS)} classes, not {len(classes)}")
+    small, colours = len(rows) <= 20, _CLASS_COLOURS[: len(classes)]
+    each = 0.4 + 0.24 * len(rows) if small else 3.0 if len(maps) == 1 else 1.7
+    with _figure(title, 1.3 + each * len(maps)) as figure:
+        for axes, (name, cells) in zip(figure.subplots(len(maps), squeeze=False)[:, 0], maps.items(), strict=True):
+            numbers = np.array([[classes.index(cell) for cell in row] for row in cells])
+            edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+            look: Any = {"edgecolors": "white", "linewidth": 0.5} if small else {}
+            axes.pcolormesh(*edges, numbers, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(classes) - 0.5, **look)
+            axes.set(title=name, ylabel=ylabel)
+            axes.title.set_fontweight("normal")
+            axes.set_xticks(*_ticks(columns), size=10)
+            axes.set_yticks(*_ticks(rows), size=10)
+            axes.spines[:].set_visible(False)
+            if small:
+                axes.invert_yaxis()
+            for (row, column), number in np.ndenumerate(numbers) if written else ():
+                ink = "white" if number in (1, 4, 5) else "black"
+                axes.text(column, row, classes[number], ha="center", va="center", size=10, color=ink)
+        axes.set_xlabel(xlabel)
+        if not written:
+            _legend(figure, [Patch(color=colour, label=name) for colour, name in zip(colours, classes, strict=True)])
+    return figure

@@ -1,0 +1,42 @@
+"""Put the package's own source, or a table, on a page."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from ..hardware.display import Table
+
+
+@dataclass(frozen=True, repr=False)
+class Listing:
+    path: str
+    code: str
+
+    def _repr_markdown_(self) -> str:
+        return f"```python\n# {self.path}\n{self.code}```"
+
+    def __str__(self) -> str:
+        return self.code
+
+    def __repr__(self) -> str:
+        return f"<source from {self.path}>"
+
+
+def source(module: str, *names: str) -> Listing:
+    """The source of functions in one of an operator's files, such as ``source("selu_grad.kernel", "branches")``.
+
+    The files and their functions are for reading. They are not public, and may change.
+    """
+    try:
+        found = import_module(f"opsbook.ops.{module}")
+        code = "\n".join(inspect.getsource(getattr(found, name)) for name in names or ())
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"there is no such source: {error}") from None
+    return Listing(f"opsbook/ops/{module.replace('.', '/')}.py", code or inspect.getsource(found))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
+    """Rows under headings, as HTML in a notebook and as text in a terminal. Floats show 7 digits."""
+    return Table(headings, rows)
