@@ -1,0 +1,44 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: serve book lab test lint refresh bench clean
+
+serve: book  ## Build the book and serve it on loopback
+	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html
+
+# Without --all, a notebook is skipped unless its own file has changed.
+book: .venv/installed  ## Run every chapter and build _build/html
+	$(BIN)/jupyter-book build --warningiserror --all .
+
+lab: .venv/installed  ## Open the chapters in JupyterLab
+	$(BIN)/opsbook lab book $(LAB_FLAGS)
+
+test: .venv/installed  ## Run every test, and every notebook under nbval
+	$(BIN)/pytest -q --nbval --nbval-current-env
+
+lint: .venv/installed  ## Check style, types and the import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+refresh: .venv/installed  ## Run the notebooks and store their text outputs
+	$(BIN)/python tools/refresh_notebooks.py book/*.ipynb
+
+bench: .venv/installed-bench  ## Measure speed and memory against their targets
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/pages.py
+
+clean:
+	rm -rf _build
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[book,test]'
+	touch $@
+
+.venv/installed-bench: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	touch $@

@@ -1,0 +1,101 @@
+"""Files and scalars, as they are given on the command line."""
+
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..dumps.goldens import blank
+from ..dumps.loading import open_tensor, read_tensor
+from ..dumps.stored import BIT_PATTERNS, NeedsKey, Stored
+from ..hardware.dtypes import parse_dtype
+from ..hardware.errors import Rejected, quoted
+from ..hardware.spelling import parse_float, parse_int, parse_shape, tidy
+from ..numerics.formats import numpy_dtype
+
+File = tuple[Path, Stored]
+_ARCHIVES = (".npz", ".safetensors", ".pt", ".pth")
+
+
+def parse_scalar(text: str) -> Any:
+    """VALUE:DTYPE, in either order, is a NumPy scalar. A bare value is a Python one."""
+    parts = re.split(r"(?<!:):(?!:)", tidy(text).lower())
+    if len(parts) == 2 and not re.match(r"[-+.0-9]|inf|nan|true|false", parts[0].strip()):
+        parts.reverse()
+    if len(parts) > 2:
+        raise Rejected(f"write a scalar as VALUE:DTYPE, such as 2.5:float32, not {quoted(text)}")
+    word = parts[0].strip()
+    value: Any = word == "true"
+    if word not in ("true", "false"):
+        whole = re.fullmatch(r"[-+]?[0-9]+", word)
+        value = parse_int("a scalar", word, -(2**63), 2**64) if whole else parse_float("a scalar", word)
+    if len(parts) == 1:
+        return value
+    dtype = numpy_dtype(parse_dtype(parts[1]))
+    with suppress(OverflowError, ValueError, TypeError), np.errstate(over="ignore"):
+        scalar = np.array(value, dtype)[()]
+        if dtype.kind not in "biu" or scalar.item() == value:
+            return scalar
+    raise Rejected(f"the scalar {word} is not a value of {dtype.name}")
+
+
+def open_files(names: Sequence[str], keys: Sequence[str]) -> list[File]:
+    """Open each FILE or FILE:KEY. `keys` go to the archives in turn; first to all, else to those that need one."""
+    paths: list[Path] = []
+    own_keys: list[str | None] = []
+    for name in names:
+        head, _, key = name.rpartition(":")
+        split = not Path(name).exists() and Path(head).is_file()
+        paths.append(Path(head if split else name))
+        own_keys.append(key if split else None)
+    waiting = [at for at, path in enumerate(paths) if own_keys[at] is None and path.suffix.lower() in _ARCHIVES]
+    if keys and len(keys) != len(waiting):
+        waiting = [at for at in waiting if _needs_key(paths[at])] or waiting
+    if len(keys) > len(waiting):
+        raise ValueError(f"--key was given {len(keys)} times, but {len(waiting)} of the files can take one")
+    for at, key in zip(waiting, keys, strict=False):
+        own_keys[at] = key
+    return [(path, open_tensor(path, key)) for path, key in zip(paths, own_keys, strict=True)]
+
+
+def _needs_key(path: Path) -> bool:
+    try:
+        open_tensor(path, None)
+    except NeedsKey:
+        return True
+    return False
+
+
+def _dealt(flag: str, values: Sequence[str], lacking: Sequence[bool]) -> list[str | None]:
+    """One value for each input. Fewer go to the inputs that lack one, or to all if none does."""
+    takers = list(lacking) if any(lacking) and len(values) != len(lacking) else [True] * len(lacking)
+    if len(values) not in (0, 1, sum(takers)):
+        raise ValueError(f"give {flag} once, or once for each of the {len(lacking)} inputs, not {len(values)} times")
+    remaining = iter(list(values) * sum(takers))
+    return [next(remaining, None) if takes else None for takes in takers]
+
+
+def input_names(options: Namespace) -> list[str]:
+    return [text for flag, text in options.operands or [] if flag == "--input"]
+
+
+def read_inputs(options: Namespace, files: Sequence[File]) -> list[Any]:
+    dtypes = _dealt("--dtype", options.dtype, [stored.dtype in (None, *BIT_PATTERNS) for _, stored in files])
+    shapes = _dealt("--shape", options.shape, [stored.shape is None for _, stored in files])
+    tensors = (read_tensor(*file, dtype, shape) for file, dtype, shape in zip(files, dtypes, shapes, strict=True))
+    return [next(tensors) if flag == "--input" else parse_scalar(text) for flag, text in options.operands or []]
+
+
+def blank_inputs(options: Namespace) -> list[Any]:
+    """Inputs to be drawn. A scalar is the second operand, unless --scalar-first makes it the dividend."""
+    if not options.shape or not options.dtype:
+        raise ValueError("give the inputs with --input, or a --shape and a --dtype to draw them from")
+    scalars = [parse_scalar(text) for _, text in options.operands or []]
+    lacking = [True] * max(1, len(options.operator.inputs) - len(scalars))
+    described = zip(_dealt("--shape", options.shape, lacking), _dealt("--dtype", options.dtype, lacking), strict=True)
+    tensors = [blank(parse_shape(str(shape)), parse_dtype(dtype)) for shape, dtype in described]
+    return scalars + tensors if getattr(options, "scalar_first", False) else tensors + scalars

@@ -1,0 +1,1 @@
+"""Building the book, and the code that runs in its pages."""

@@ -1,0 +1,65 @@
+"""Build the book, or copy its chapters, from a checkout or from an installed wheel."""
+
+import filecmp
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from .assets import PACKAGE
+
+_JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
+_OWN_SITE = Path("_static", "opsbook", "opsbook.zip")
+
+
+def require_book_extra() -> None:
+    for module in ("jupyter_book", "jupyterlab", "ipywidgets", "matplotlib"):
+        if find_spec(module) is None:
+            raise ValueError(f"{module} is missing: install opsbook with its book extra, as in pip install '.[book]'")
+
+
+def book_root() -> Path:
+    """The folder with _config.yml: inside an installed wheel, or the checkout of an editable install."""
+    for root in (PACKAGE / "_book", PACKAGE.parent.parent):
+        if (root / "_config.yml").exists() and (root / "book").is_dir():
+            return root
+    raise ValueError("this installation of opsbook does not hold the book; install it again from a wheel or a clone")
+
+
+def _copy_whole(source: str | Path, target: str | Path) -> None:
+    """The target is never seen half written."""
+    partial = Path(f"{target}.{os.getpid()}.partial")
+    try:
+        shutil.copyfile(source, partial)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def build(out: Path, *, overwrite: bool = False) -> None:
+    """Run every chapter and write the site into `out`. An earlier site there is updated; nothing is deleted."""
+    require_book_extra()
+    if out.exists() and any(out.iterdir()) and not (overwrite or (out / _OWN_SITE).exists()):
+        raise ValueError(f"{out} holds other files; choose another folder, or pass --force to write among them")
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as work:
+        command = ["build", "--warningiserror", "--all", str(book_root()), "--path-output", work]
+        if subprocess.run([sys.executable, "-c", _JUPYTER_BOOK, *command]).returncode:
+            raise ValueError("the book did not build; Jupyter Book's messages are above")
+        shutil.copytree(Path(work, "_build", "html"), out, dirs_exist_ok=True, copy_function=_copy_whole)
+
+
+def copy_chapters(folder: Path) -> list[Path]:
+    """Copy the chapters that `folder` lacks. Returns those that it has in another state, which are kept."""
+    folder.mkdir(parents=True, exist_ok=True)
+    kept = []
+    for chapter in sorted((book_root() / "book").glob("*.ipynb")):
+        target = folder / chapter.name
+        if not os.path.lexists(target):
+            _copy_whole(chapter, target)
+        elif not filecmp.cmp(chapter, target, shallow=False):
+            kept.append(target)
+    return kept

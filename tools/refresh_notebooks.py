@@ -1,0 +1,30 @@
+"""Run notebooks, and store the outputs that nbval compares: text, but no images or widget state."""
+
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+IGNORED_BY_NBVAL = ("image/png", "image/jpeg", "application/vnd.jupyter.widget-view+json")
+
+
+def refresh(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    client = NotebookClient(notebook, timeout=120, record_timing=False, store_widget_state=False, coalesce_streams=True)
+    client.execute(cwd=path.parent)
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if "data" in output:
+                output.data = {kind: data for kind, data in output.data.items() if kind not in IGNORED_BY_NBVAL}
+                output.metadata = {}
+    partial = path.with_suffix(".partial")
+    nbformat.write(notebook, partial)
+    partial.replace(path)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        print(name, flush=True)
+        refresh(Path(name))
