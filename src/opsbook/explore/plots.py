@@ -25,7 +25,7 @@ _SERIES_COLOURS = [PALETTE[number] for number in (0, 5, 2, 1, 3, 4, 7)]
 _LINE_STYLES = ("-", "--", "-.", ":")
 _MARKERS = "osD^v"
 # The first class is the unremarkable one. The others differ in lightness as well as in hue.
-_CLASS_COLOURS = ("#EEEEEE", "#D55E00", "#A6D6F2", "#F0E442", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
+_CLASS_COLOURS = ("#EEEEEE", "#D55E00", "#0072B2", "#E69F00", "#A6D6F2", "#009E73", "#F0E442", "#CC79A7")
 _STYLE: Any = {
     "font.size": 11,
     "axes.titlesize": 11,
@@ -198,7 +198,7 @@ def grid(
             if small:
                 axes.invert_yaxis()
             for (row, column), number in np.ndenumerate(numbers) if written else ():
-                ink = "white" if number in (1, 4, 5) else "black"
+                ink = "white" if number in (1, 2, 5) else "black"
                 axes.text(column, row, classes[number], ha="center", va="center", size=10, color=ink)
         axes.set_xlabel(xlabel)
         if not written:

@@ -32,9 +32,9 @@ def expect(
     t, multiplier = kernel.rescale(_float16_swiglu(x) if in_float16 else fast.swiglu(x))
     scale = (multiplier if reciprocal else 1 / multiplier).astype(np.float32)
     t = t.astype(np.float32)
-    # NaN has no int8. The float16 golden also leaves Inf to an undefined cast.
+    # NaN has no int8. The float16 golden also leaves Inf to an undefined cast, which gives 0 on x86.
     undefined = ~np.isfinite(multiplier) | (multiplier == 0)
-    t[undefined] = np.nan_to_num(t[undefined])
+    t[undefined] = 0 if in_float16 else np.nan_to_num(t[undefined])
 
     def whole(values: Array) -> Array:
         return (np.trunc if truncated else np.rint)(values).clip(-128, 127).astype(np.int8)
