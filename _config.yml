@@ -15,6 +15,7 @@ html:
   extra_footer: Modelled from source, not checked on a device. Not affiliated with Huawei.
 
 sphinx:
+  recursive_update: true
   config:
     # Jupyter Book's own list, less sphinx_thebe, which logs a console error on every page.
     extensions:
@@ -32,11 +33,13 @@ sphinx:
     # Without this, Sphinx finds and runs the notebooks in .venv.
     include_patterns: ["book/**"]
     html_context: { default_mode: auto }
+    html_theme_options: { navbar_persistent: [] }  # or the search box appears twice
     myst_heading_anchors: 3
     autodoc_typehints: none
     autodoc_member_order: bysource
     add_module_names: false
     napoleon_use_ivar: true
+    napoleon_attr_annotations: false
     toc_object_entries: false
     nb_render_markdown_format: myst
     # A panel is a form on the site, so the page needs neither require.js nor the widget manager.

@@ -1,6 +1,7 @@
 """The command line's reference tables, read off its parser."""
 
 import argparse
+import re
 from collections.abc import Iterator
 
 from ..site.reference import markdown_table
@@ -16,7 +17,8 @@ def _flags(parser: argparse.ArgumentParser) -> list[tuple[str, str]]:
     return [
         (
             f"`{action.option_strings[0] if action.option_strings else action.metavar}`",
-            f"{action.help}{' (required)' * action.required}",
+            re.sub(r"--[a-z-]+", r"`\g<0>`", str(action.help))
+            + " (required)" * (action.required and action.nargs != "*"),
         )
         for action in parser._actions
         if action.dest != "help" and action.help != argparse.SUPPRESS

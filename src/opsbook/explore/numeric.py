@@ -126,7 +126,7 @@ def _selu(shape: str, dtype: str, data: str) -> Plot:
     g, o = _thinned(_typed(np.random.default_rng(1).standard_normal(x.shape), dtype), o)
     series = {
         revision: (o, ulp_error(selu_grad.run(g, o, revision=revision), selu_grad.reference(g, o), dtype))
-        for revision in ("after", "before")
+        for revision in ("before", "after")
     }
     plot = lines(
         series, title=f"SeluGrad in {dtype}, {data}", xlabel="outputs value o", ylabel="error (ulp)", ylog=10, dots=True

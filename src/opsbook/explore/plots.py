@@ -70,7 +70,10 @@ def _figure(title: str, height: float) -> Iterator[Plot]:
 def _legend(figure: Figure, handles: Sequence[Any]) -> None:
     if len(handles) > 1:
         longest = max(len(handle.get_label()) for handle in handles)
-        figure.legend(handles=handles, loc="outside lower center", ncols=max(1, min(len(handles), 66 // (longest + 6))))
+        columns = max(1, min(len(handles), 72 // (longest + 6)))
+        legend = figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+        for line in legend.get_lines():
+            line.set_markersize(5)
 
 
 def _log_axis(axes: Axes, name: str, base: int) -> None:
@@ -108,7 +111,9 @@ def lines(
         for (label, (x, y)), (colour, dashes, marker) in zip(series.items(), styles, strict=False):
             x, y = np.asarray(x, np.float64), np.asarray(y, np.float64)
             look: Any = {"linestyle": "" if dots else dashes, "marker": marker if dots or x.size <= 12 else ""}
-            axes.plot(x, y, label=label, color=colour, markersize=2 if x.size > 400 else 4, markeredgewidth=0, **look)
+            # Few dots are hollow, so that one series does not hide another.
+            look |= {"markersize": 2, "markeredgewidth": 0} if x.size > 400 else {"markersize": 5, "fillstyle": "none"}
+            axes.plot(x, y, label=label, color=colour, **look)
         _legend(figure, list(axes.lines))
         for number, (label, at) in enumerate((marks or {}).items()):
             axes.axvline(at, color="#555555", linewidth=0.8, linestyle=":")

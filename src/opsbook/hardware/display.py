@@ -12,7 +12,7 @@ Tone = Literal["good", "error", "warning", "note"]
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
 TONES = {"good": "#009E73", "error": "#D55E00", "warning": "#E69F00", "note": "#999999"}
 _TEXT_WIDTH = 100
-_CELL = "padding:2px 12px 2px 0;vertical-align:top;border-bottom:1px solid #8883;text-align:"
+_CELL = "padding:2px 16px 2px 0;vertical-align:top;border-bottom:1px solid #8883;text-align:"
 
 
 def printable(text: str) -> str:

@@ -174,8 +174,8 @@ class Fields(Table):
 
     def html(self) -> str:
         cells = "\n".join(
-            f'<div style="break-inside:avoid;padding:2px 0"><span style="font-family:monospace">{escape(name)} '
-            f'<b>{escape(value)}</b></span><br><small style="opacity:.8">{escape(meaning)}</small></div>'
+            f'<div style="break-inside:avoid;padding:3px 0"><span style="font-family:monospace">{escape(name)} '
+            f'<b>{escape(value)}</b></span><br><small style="opacity:.8;font-size:11px">{escape(meaning)}</small></div>'
             for name, value, meaning in self._lines[1:]
         )
-        return f'<div style="columns:200px;margin:10px 0;line-height:1.2;font-size:13px">{cells}</div>'
+        return f'<div style="columns:3 150px;margin:10px 0;line-height:1.2;font-size:13px">{cells}</div>'

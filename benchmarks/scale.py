@@ -1,0 +1,102 @@
+"""Memory, growth with size, and start-up. The dump's figures need Linux, and about 4 GB of disk."""
+
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from timing import medians, met, report
+
+from opsbook.ops import compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
+
+MB = 10**6
+OPSBOOK = [sys.executable, "-m", "opsbook"]
+
+
+def tensor(rows: int, dtype: Any) -> np.ndarray:
+    row_block = (np.random.default_rng(0).standard_normal((256, 4096)) * 4).astype(dtype)
+    return np.tile(row_block, (rows // 256, 1))
+
+
+RUNS: dict[str, tuple[Any, Callable[[np.ndarray], Any]]] = {
+    "MX bfloat16": (ml_dtypes.bfloat16, lambda x: mx_quant.run(x, "float8_e4m3fn")),
+    "MX float16, axis 0": (np.float16, lambda x: mx_quant.run(x, "float4_e2m1", axis=0)),
+    "MX float32, transposed": (np.float32, lambda x: mx_quant.run(x.T, "float8_e5m2")),
+    "SwigluQuant": (np.float16, swiglu_quant.run),
+    "SeluGrad": (np.float32, lambda x: selu_grad.run(x, x)),
+    "Remainder, broadcast": (np.float32, lambda x: remainder.run(x, x[0])),
+    "CompareV2 int64": (np.int64, lambda x: compare_v2.run(x, 1, "GT")),
+}
+
+
+def run_rows() -> Iterator[tuple[str, ...]]:
+    for name, (dtype, run) in RUNS.items():
+        small, large = tensor(2048, dtype), tensor(20480, dtype)
+        tracemalloc.start()
+        results = run(large)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        extra = (peak - sum(part.nbytes for part in (results if isinstance(results, tuple) else [results]))) / MB
+        short, long = medians(partial(run, small), partial(run, large), runs=3)
+        yield name, f"{extra:.0f}", met(extra <= 64), f"{long / short:.1f}x"
+
+
+def watched(name: str, *arguments: Any, status: int = 0) -> tuple[str, ...]:
+    """Run a command, sampling the memory that no file backs."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen([*OPSBOOK, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError, IndexError):
+                peak = max(
+                    peak, 1024 * int(Path(f"/proc/{process.pid}/status").read_text().split("RssAnon:")[1].split()[0])
+                )
+            time.sleep(0.01)
+    if process.returncode != status:
+        raise SystemExit(f"{name} exited with {process.returncode}")
+    return name, f"{time.perf_counter() - start:.1f}", f"{peak / MB:.0f}", met(0 < peak <= 512 * MB)
+
+
+def dump_rows() -> Iterator[tuple[str, ...]]:
+    with tempfile.TemporaryDirectory() as folder:
+        call = ["mx_quant", "--dst", "float4_e2m1"]
+        drawing = ["--shape", "262144,4096", "--dtype", "bf16", "--format", "bin"]
+        yield watched("golden, drawing the input", "golden", *call, *drawing, "--out", folder)
+        y, scale, x = sorted(Path(folder).iterdir())
+        yield watched(
+            "golden, from the file", "golden", *call, "--input", x, "--format", "bin", "--out", folder, "--force"
+        )
+        files = ["--input", x, "--output", y, "--output", scale]
+        yield watched("check, passing", "check", *call, *files)
+        yield watched("check, naming a variant", "check", *call, *files, "--round-mode", "floor", status=1)
+
+
+def planning_rows() -> Iterator[tuple[str, ...]]:
+    solves = {
+        "mx_quant": lambda rows: mx_quant.solve((rows, 3584), "bf16", "float8_e4m3fn", scale_alg=1),
+        "swiglu_quant": lambda rows: swiglu_quant.solve((min(rows, 2**31), 8), "bf16"),
+        "selu_grad": lambda rows: selu_grad.solve((rows, 4096), "int32", outputs_shape=(4096,), revision="before"),
+        "remainder": lambda rows: remainder.solve((rows, 1, 4096), "float16", other_shape=(7, 1)),
+        "compare_v2": lambda rows: compare_v2.solve((rows, 8), "int64", "GE"),
+    }
+    for name, solve in solves.items():
+        works = [lambda rows=rows, solve=solve: [solve(rows).findings for _ in range(100)] for rows in (1, 4097, 2**40)]
+        slowest = max(medians(*works, runs=5)) / 100
+        yield f"{name}.solve with its findings, the slowest of three sizes", f"{slowest:.2f}", "1", met(slowest < 1)
+    command = [*OPSBOOK, "tile", "mx_quant", "--shape", "60,14,16,128", "--dtype", "bf16", "--dst", "float4_e2m1"]
+    (whole,) = medians(lambda: subprocess.run(command, check=True, capture_output=True))
+    yield "opsbook tile, start to finish", f"{whole:.0f}", "300", met(whole < 300)
+
+
+if __name__ == "__main__":
+    report("Planning", ("work", "ms", "target", ""), planning_rows())
+    report("run on 84M elements", ("work", "extra MB", "64 MB", "time against a tenth of the size"), run_rows())
+    if sys.platform == "linux":
+        report("A 2 GiB bfloat16 dump, to E2M1", ("command", "seconds", "private MB", "512 MB"), dump_rows())

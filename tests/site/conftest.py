@@ -1,0 +1,59 @@
+import os
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from opsbook.site.serving import server_for
+
+expect.set_options(timeout=60_000)
+
+
+def require(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the browser tests need {what}")
+    return found
+
+
+@pytest.fixture(scope="package")
+def browser():
+    names = (os.environ.get("OPSBOOK_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = require(next(filter(None, map(shutil.which, names)), None), "Chromium, on the PATH or in OPSBOOK_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="package")
+def site(browser, tmp_path_factory):
+    """The address of a fresh build, served under a prefix as on GitHub Pages."""
+    require(shutil.which("npm"), "npm, for Pyodide and MathJax")
+    root = tmp_path_factory.mktemp("pages")
+    build = subprocess.run(
+        [sys.executable, "-m", "opsbook", "book", "--out", root / "prefix"], capture_output=True, text=True
+    )
+    assert build.returncode == 0, build.stdout[-4000:] + build.stderr[-4000:]
+    with server_for(root, 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/prefix/"
+        server.shutdown()
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which a request to another host, or any error in the console, is recorded in `problems`."""
+    context = browser.new_context()
+    opened = context.new_page()
+    opened.problems = []
+
+    def refuse(route):
+        opened.problems.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    context.route(lambda url: not url.startswith(("http://127.0.0.1:", "blob:", "data:")), refuse)
+    opened.on("console", lambda message: message.type == "error" and opened.problems.append(message.text))
+    opened.on("pageerror", lambda error: opened.problems.append(str(error)))
+    yield opened
+    context.close()
