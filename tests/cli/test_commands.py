@@ -51,7 +51,12 @@ def test_tile_exits_1_on_an_error(opsbook):
     plan = opsbook(call, 1)
     assert (plan["ok"], plan["ub_used"], plan["findings"][0]["excess"]) == (False, 250496, 32)
     assert plan["buffers"][2] | {"name": "mxScaleQueue_", "offset": 238080, "touched": 1280} == plan["buffers"][2]
-    assert opsbook(f"{call} --buffer-sizes mxScaleQueue_=1280 --dst-type-max nan")["fields"]["dstTypeMax"] == "nan"
+    assert (
+        opsbook(f"{call} --buffer-sizes mxScaleQueue_=1280 --buffer-sizes maxExpBuffer_=2560 --dst-type-max nan")[
+            "fields"
+        ]["dstTypeMax"]
+        == "nan"
+    )
 
 
 @pytest.mark.parametrize(

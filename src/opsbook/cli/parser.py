@@ -27,6 +27,13 @@ class _Operand(argparse.Action):
         namespace.operands = [*(namespace.operands or []), *((option_string, value) for value in values)]
 
 
+class _Listed(argparse.Action):
+    """Joins every value, however often the flag is repeated, into the list that one could have typed."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        setattr(namespace, self.dest, ",".join(filter(None, [getattr(namespace, self.dest), *values])))
+
+
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
@@ -38,8 +45,8 @@ def _add_params(parser: Parser, params: Sequence[Param], *, positional: bool = F
         options: dict[str, Any] = {"dest": param.name, "help": param.help + choices}
         if param.kind == "flag":
             options |= {"action": "store_const", "const": "true"}
-        elif positional and param.name == "chip":
-            options |= {"action": "extend", "nargs": "+"}
+        elif param.listed:
+            options |= {"action": _Listed, "nargs": "+"}
         parser.add_argument(*flags, **options, required=param.required and not positional)
 
 

@@ -18,7 +18,7 @@ def tile(options: Namespace) -> int:
 
 
 def promote(options: Namespace) -> int:
-    texts = {**vars(options), "chip": ",".join(options.chip or [])}
+    texts = vars(options)
     unset = [param.name for param in PROMOTE_PARAMS[:4] if texts[param.name] is None]
     if len(options.call) > len(unset):
         raise Rejected("promote takes a form and the dtypes of self, other and out, each once")

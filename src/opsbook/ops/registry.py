@@ -27,6 +27,7 @@ class Param:
     choices: tuple[str, ...] = ()
     required: bool = False
     kind: str = "text"  # or "int", "flag", "open" (choices are suggestions), "long" or "code"
+    listed: bool = False  # takes several values, with commas between
 
     def parse(self, text: str) -> Any:
         if self.kind == "flag":
@@ -148,7 +149,7 @@ OPERATORS = {
                 *_MX_ATTRIBUTES[2:],
                 Param("reserve", "try a patch: bytes that the host keeps back", kind="int"),
                 Param("max_blocks", "try a patch: maxUbBlockNum", kind="int"),
-                Param("buffer_sizes", "try a patch: bytes by buffer, such as mxScaleQueue_=1280"),
+                Param("buffer_sizes", "try a patch: bytes by buffer, such as mxScaleQueue_=1280", listed=True),
                 _chip("950"),
                 *_OVERRIDES,
             ),
@@ -208,7 +209,7 @@ PROMOTE_PARAMS = (
     Param("self_dtype", "dtype of the dividend", "float64", dtype_rules.DTYPES, required=True),
     Param("other_dtype", "dtype of the divisor", "int32", dtype_rules.DTYPES, required=True),
     Param("out_dtype", "dtype of the result (default: the promoted one)", "", dtype_rules.DTYPES),
-    replace(_chip("950"), help="one chip, or several with commas between (default 950)"),
+    replace(_chip("950"), help="one chip, or several with commas between (default 950)", listed=True),
     _REMAINDER_REVISION,
     Param("self_shape", "shape of the dividend (default 4)"),
     Param("other_shape", "shape of the divisor"),
