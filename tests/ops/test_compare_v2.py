@@ -100,6 +100,16 @@ def test_a_tile_too_large_for_the_ub():
     assert "73 rows" in plan.notes[-1]
 
 
+@pytest.mark.parametrize("columns", [8, 130, 2049])
+@pytest.mark.parametrize(("dtype", "mode"), [("float32", "GT"), ("int32", "NE"), ("int32", "LT"), ("int64", "EQ")])
+def test_the_largest_tile_against_trying_every_one(dtype, mode, columns):
+    plans = [compare_v2.solve((rows, columns), dtype, mode) for rows in range(1, 188160 // (8 * columns + 32) + 2)]
+    fitting = [rows for rows, plan in enumerate(plans, 1) if plan.ok]
+    for height, plan in enumerate(plans, 1):
+        best = max((other for other in fitting if plan.ok or other < height), default=0)
+        assert (f" is {best:,} row" if best else "Not even") in plan.notes[-1]
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "mode", "split"),
     [

@@ -115,7 +115,7 @@ def _standards(call: Call, tallies: Sequence[Tally]) -> Iterator[tuple[str, bool
     for standard, rule in STANDARDS.items():
         verdicts = [verdict[standard] for verdict in said.values() if verdict[standard] is not None]
         left_out = " or ".join(output.dtype for output, verdict in said.items() if verdict[standard] is None)
-        yield standard, all(verdicts) if verdicts else None, rule + (left_out and f"; says nothing of {left_out}")
+        yield standard, all(verdicts) if verdicts else None, rule + (left_out and f"; no rule for {left_out}")
 
 
 def _plan(call: Call, cores: int | None) -> Plan | None:

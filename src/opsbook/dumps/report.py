@@ -90,7 +90,8 @@ class Report(Shown):
             )
             yield Table(("worst elements", "actual", "expected", "inputs"), rows)
         yield Table(
-            ("rule", "verdict", ""), ((name, _WORDS[said], self.rules[name]) for name, said in self.verdicts.items())
+            ("rule", "verdict", "what it asks"),
+            ((name, _WORDS[said], self.rules[name]) for name, said in self.verdicts.items()),
         )
         yield Line(self.rules["gate"], "The gate")
 

@@ -1,6 +1,5 @@
 """A result describes itself once, as blocks. They become terminal text or HTML, with all text escaped."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -11,7 +10,6 @@ Tone = Literal["good", "error", "warning", "note"]
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
 TONES = {"good": "#009E73", "error": "#D55E00", "warning": "#E69F00", "note": "#999999"}
-_TEXT_WIDTH = 100
 _CELL = "padding:2px 16px 2px 0;vertical-align:top;border-bottom:1px solid #8883;text-align:"
 
 
@@ -38,8 +36,7 @@ class Line:
     tone: Tone | None = None
 
     def text(self) -> str:
-        whole = printable(f"{self.label}: {self.body}" if self.label else self.body)
-        return textwrap.fill(whole, _TEXT_WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+        return printable(f"{self.label}: {self.body}" if self.label else self.body)
 
     def html(self) -> str:
         mark = f";border-left:4px solid {TONES[self.tone]};padding-left:8px" if self.tone else ""
@@ -49,7 +46,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Verbatim:
-    """Text that is copied or pasted whole, and so is never wrapped in a terminal."""
+    """Text that is meant to be copied, with its spaces kept."""
 
     body: str
     label: str

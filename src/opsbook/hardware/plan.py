@@ -22,6 +22,7 @@ class Plan(Shown):
 
     Attributes:
         fields: Upstream's tiling fields, by upstream's names and in its order.
+        template: Which of the operator's tilings was chosen.
         test_string: For DynamicMxQuant, the string that upstream's unit tests compare. Otherwise None.
         buffers: The kernel's buffers, in address order.
         ub_size: Bytes of UB on each core.
@@ -150,7 +151,7 @@ def plan_json(plan: Plan) -> dict[str, Any]:
     }
 
 
-def largest_tile_note(largest: int, actual: int, unit: str) -> str:
+def largest_tile_note(largest: int, actual: int, unit: str, proviso: str = "") -> str:
     if not largest:
         return f"Not even a tile of one {unit} would have fitted."
-    return f"The largest tile that would have fitted is {counted(largest, unit)}; this plan's is {actual:,}."
+    return f"The largest tile that would have fitted{proviso} is {counted(largest, unit)}; this plan's is {actual:,}."

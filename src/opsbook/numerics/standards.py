@@ -24,9 +24,9 @@ THRESHOLDS = {
     "float8_e5m2": Thresholds(2**-2, 2**-1, 2**-3, 0.1),
 }
 STANDARDS = {
-    "double_thousandth": "at most 0.1% of elements off by over 0.1% (float32: 0.01%)",
-    "mere_mare": "mean and maximum relative error",
-    "mixed_tolerance": "99% within atol + rtol * |golden|, and a hard limit",
+    "double_thousandth": "at most 0.1% off by over 0.1% (float32: 0.01%)",
+    "mere_mare": "mean and max relative error",
+    "mixed_tolerance": "atol, rtol and a hard limit",
 }
 
 

@@ -38,7 +38,8 @@ def subtract(a: Array, b: Array, mode: str) -> Array:
         answer = (d + 1 if mode == "GE" else d).clip(0, 1)
     else:
         answer = (d - 1 if mode == "LE" else d).clip(-1, 0) ** 2
-    return answer.astype(np.uint8)  # on the device by way of int16 and float16, which hold 0 and 1 exactly
+    # On the device by way of int16 and float16, which hold 0 and 1 exactly.
+    return answer.astype(np.uint8)
 
 
 def word_difference(a: Array, b: Array, mode: str) -> Array:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ...hardware.buffers import Buffer, fits
+from ...hardware.buffers import Buffer, bytes_used, fits
 from ...hardware.dtypes import item_size
 from ...hardware.errors import Rejected
-from ...hardware.integers import BLOCK_BYTES, ceil_div, largest, round_up
+from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, ceil_div, largest, round_up
 from ...hardware.plan import Plan, largest_tile_note
 from ...hardware.schedules import Run, grid_schedule
 from ...hardware.spelling import ShapeLike, parse_int, parse_shape
@@ -44,16 +44,21 @@ def _buffers(split: Split, tmp_size: int | None) -> tuple[Buffer, ...]:
     )
 
 
-def _fitting_rows(split: Split, tmp_size: int | None, ub_size: int) -> int:
-    """How many rows of this width would fit."""
+def _largest_tile(split: Split, tmp_size: int | None, ub_size: int) -> str:
+    """More rows can fit where fewer do not, so a tile that fails is only offered smaller ones."""
 
-    def fitting(rows: int) -> bool:
-        return fits(_buffers(replace(split, rows=rows), tmp_size), ub_size)
+    def buffers(rows: int) -> tuple[Buffer, ...]:
+        return _buffers(replace(split, rows=rows), tmp_size)
 
-    # Fewer rows can take the long path and need more temp, so search from the side that is known.
-    if fitting(split.rows):
-        return split.rows + largest(lambda more: fitting(split.rows + more), ub_size // 64)
-    return largest(fitting, min(split.rows, ub_size // 64))
+    top = largest(lambda rows: bytes_used(buffers(rows)) <= ub_size, ub_size // (split.stride * split.size))
+    failing = not fits(buffers(split.rows), ub_size)
+    top = min(top, split.rows) if failing else top
+    if top and not fits(buffers(top), ub_size):
+        # Up to a full group, the temp's use outgrows its request; but the long path's does not grow at all.
+        long = min(top, split.repeats - 1) if split.path(1) == "long" else 0
+        more = largest(lambda extra: fits(buffers(long + extra), ub_size), min(top, MAX_REPEATS) - long)
+        top = long + more if more or (long and fits(buffers(long), ub_size)) else 0
+    return largest_tile_note(top, split.rows, "row", ", short of this one," if failing else "")
 
 
 def _value_notes(split: Split) -> tuple[str, ...]:
@@ -128,5 +133,5 @@ def solve(
         schedule=grid_schedule([[Run(1, rows)], [Run(1, columns)]], lambda *extent: extent),
         passes=(pass_rows, columns if by_rows else min(columns, split.lanes)),
         own_findings=tuple(suspected_defects(split)),
-        notes=(*_value_notes(split), largest_tile_note(_fitting_rows(split, tmp_size, ub_size), rows, "row")),
+        notes=(*_value_notes(split), _largest_tile(split, tmp_size, ub_size)),
     )

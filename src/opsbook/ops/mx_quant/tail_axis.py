@@ -133,9 +133,10 @@ def solve_tail_axis(problem: Problem, revision: str, patch: Patch) -> dict[str, 
         best = largest(lambda blocks: fits(buffers_for(blocks, 0), problem.ub_size), problem.ub_size // BLOCK, 2)
     else:
         best = max_blocks
+    proviso = " these buffers" if best == max_blocks else ""
     best = largest(lambda blocks: fits(buffers_for(best, blocks), problem.ub_size), best, 2)
     return host | {
         "buffers": buffers,
         "schedule": schedule,
-        "notes": (largest_tile_note(best, tile_blocks, "block"),),
+        "notes": (largest_tile_note(best, tile_blocks, "block", proviso),),
     }

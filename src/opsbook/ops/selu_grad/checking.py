@@ -11,7 +11,7 @@ from .call import SeluCall
 from .definition import SCALE, SCALE_ALPHA
 
 GATE = "Every element is ours, to the bit: the kernel only adds, multiplies and casts."
-UPSTREAM_RULE = "within 0.01, as in its example program; no unit test checks a number"
+UPSTREAM_RULE = "within 0.01, as in its example program"
 
 
 def upstream_accepts(outputs: Sequence[Array], golden: Sequence[Array]) -> bool:

@@ -13,7 +13,7 @@ GATE = (
     f"y is the rounding of a value within {Y_SLACK:g} of ours, and scale is within {SCALE_RTOL:g} of ours, "
     "relatively. The y of a row that holds a NaN is unknown on the device, and any value passes."
 )
-UPSTREAM_RULE = "y within 1 (subtracted in int8, which wraps); scale within 1e-4 + 1e-4 * |golden|"
+UPSTREAM_RULE = "y within 1, in int8; scale to atol = rtol = 1e-4"
 
 
 def upstream_accepts(outputs: Sequence[ArrayLike], golden: Sequence[ArrayLike]) -> bool:

@@ -163,7 +163,7 @@ def solve(
     head_tile, tail_tile = min(budget, head.length), min(budget, tail.length)
     schedule = grid_schedule([[head, tail], [Run(1, width)]], lambda *extent: (budget, width))
     tile_rows = max(head_tile, tail_tile)
-    best = largest(lambda tried: fits(kernel_buffers(tried, width), ub_size), MAX_REPEATS)
+    best = largest(lambda tried: fits(kernel_buffers(tried, width), ub_size), ub_size // width)
     return Plan(
         operator="swiglu_quant",
         template="per token",
