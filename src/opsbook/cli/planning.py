@@ -31,8 +31,9 @@ def promote(options: Namespace) -> int:
 
 def explain(options: Namespace) -> int:
     from ..ops.mx_quant import decoder
+    from ..ops.mx_quant.texts import MAX_TEXT
 
-    texts = [sys.stdin.read(decoder.MAX_TEXT + 1) if text == "-" else text for text in options.texts]
+    texts = [sys.stdin.read(MAX_TEXT + 1) if text == "-" else text for text in options.texts]
     if len(texts) > 2 and all(len(text.split()) == 1 for text in texts):  # one string, without its quotes
         texts = [" ".join(texts)]
     if len(texts) > 2:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..dumps.calls import prepare, require_count, with_out_dtype
 from ..dumps.goldens import write_goldens
-from ..dumps.judge import judge, prepare, require_count, with_out_dtype
+from ..dumps.judge import judge
 from ..dumps.loading import read_tensor
 from ..dumps.progress import Progress, silently
 from ..dumps.report import report_json

@@ -16,7 +16,7 @@ from ..numerics.packing import pack_nibbles
 from ..numerics.pieces import Index, in_parallel
 from ..ops.call import Call, Output, put
 from ..ops.registry import Operator
-from .judge import prepare
+from .calls import prepare
 from .progress import Progress, reported
 from .scratch import map_for_writing, require_room
 
@@ -82,9 +82,8 @@ def _compute(call: Call, arrays: Sequence[Array], form: str, progress: Progress)
         results = call.golden(*operands)
         for array, place, result, output in zip(arrays, call.writes(index), results, call.outputs, strict=True):
             if _packed(output, form):
-                array[(*place[:-1], slice(place[-1].start // 2, place[-1].stop // 2))] = pack_nibbles(result)
-            else:
-                put(array, place, result)
+                place, result = (*place[:-1], slice(place[-1].start // 2, place[-1].stop // 2)), pack_nibbles(result)
+            put(array, place, result)
         return call.concern(operands, results)
 
     indices = reported(call.pieces(), call.outputs[0].shape, "Computing", progress)

@@ -1,7 +1,7 @@
 """Judge a device's output in one pass over it, then look for the cause of any mismatch."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..numerics.pieces import Index, in_parallel
 from ..numerics.standards import STANDARDS, Tally, tally
 from ..ops.call import Call
 from ..ops.registry import Operator, find_operator
+from .calls import prepare, require_count, with_out_dtype
 from .diagnosis import diagnose
 from .gate import conform, difference, differing, read_outputs
 from .location import Locator, coordinates
@@ -34,22 +35,6 @@ class _Found(NamedTuple):
     worst: list[tuple[float, tuple[int, ...], float]]  # error, coordinates, expected value
     zero_signs: int
     errors: Tally
-
-
-def require_count(operator: Operator, role: str, given: Sequence[Any]) -> None:
-    names = getattr(operator, role)
-    if len(given) != len(names):
-        raise ValueError(f"{operator.name} has {len(names)} {role} ({', '.join(names)}), but got {len(given)}")
-
-
-def prepare(operator: Operator, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Call:
-    require_count(operator, "inputs", inputs)
-    known = {param.name: param for param in operator.run_params}
-    if unknown := attributes.keys() - known:
-        raise ValueError(f"{operator.name} has no attribute {min(unknown)!r}; it has {', '.join(known)}")
-    if missing := [name for name, param in known.items() if param.required and name not in attributes]:
-        raise ValueError(f"{operator.name} needs the attribute {missing[0]}")
-    return operator.module("variants").MODEL.prepare(*inputs, **attributes)
 
 
 def _value(element: Any, dtype: str = "") -> float:
@@ -176,17 +161,6 @@ def judge(operator: Operator, call: Call, given: Sequence[Any], cores: int | Non
         location=list(locator.sentences()) if failed else [],
         zero_signs=zero_signs,
         notes=[*filter(None, concerns), *(_plan_notes(plan) if failed and not causes else [])],
-    )
-
-
-def with_out_dtype(operator: Operator, attributes: Mapping[str, Any], dtype: Any) -> dict[str, Any]:
-    """Where the caller chooses the result's dtype, an output that knows its own has said which."""
-    chooses = any(param.name == "out_dtype" for param in operator.run_params)
-    known = dtype is not None and not str(dtype).startswith(("uint16", "void"))
-    return (
-        {**attributes, "out_dtype": dtype}
-        if chooses and known and attributes.get("out_dtype") is None
-        else {**attributes}
     )
 
 

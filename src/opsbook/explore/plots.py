@@ -152,7 +152,7 @@ def bars(
             colour = _SERIES_COLOURS[number % len(_SERIES_COLOURS)]
             drawn = axes.barh(at, values, thickness, left, label=name, color=colour, edgecolor="white")
             if stacked:
-                left = left + values
+                left += values
             else:
                 axes.bar_label(drawn, fmt="{:.3g}", padding=3, size=10)
         axes.set_yticks(rows, [str(label) for label in labels])

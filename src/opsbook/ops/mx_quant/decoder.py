@@ -1,7 +1,6 @@
-"""Read a tiling back from a unit test's string or a log line, and work out which call gives it."""
+"""Work out which call gives a tiling that was read from text."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,51 +9,17 @@ from typing import Any
 from ...hardware.display import Block, Line, Shown, Table, Verbatim
 from ...hardware.drawing import Fields, field_text
 from ...hardware.dtypes import is_float4
-from ...hardware.errors import Rejected, quoted
+from ...hardware.errors import Rejected
 from ...hardware.integers import round_up
 from ...hardware.plan import Plan
-from ...hardware.spelling import tidy
 from .contract import DTYPES, FORMATS, ROUND_MODES
-from .fields import FLOATS, MEANINGS, STRUCTS, fields_of, truncated
+from .fields import FLOATS, MEANINGS, truncated
+from .texts import read_fields
 from .tiling import solve
 
-MAX_TEXT = 100_000
-_FLOAT_FIELDS = ("dstTypeMax", *FLOATS)
-_LOG_FIELD = re.compile(r"\b([A-Za-z]\w{1,30}) ?[:=] ?(-?(?:[0-9]{1,40}(?:\.[0-9]+)?|nan|inf))")
 _ROUND_MODE_NAMES = {code: name for name, code in ROUND_MODES.items()}
 # The queue fix changed no field, so a text cannot tell it from "after".
 _REVISION_NAMES = {"before": "before the fix", "after": "after the fix"}
-
-
-def _read(text: str) -> tuple[str, dict[str, Any]]:
-    """The struct's name, and the fields that the text shows. A test string's floats arrive as integers."""
-    if len(text) > MAX_TEXT:
-        raise ValueError(f"a tiling text may be at most {MAX_TEXT:,} characters long, not {len(text):,}")
-    plain = tidy(text)
-    # A log's prefix has name:number pairs too.
-    tail = " ".join(re.split(r"(?i)\btilingData (?:is )?(?=\w+ ?:)", plain)[-1].split())
-    named = {name: value for name, value in _LOG_FIELD.findall(tail) if name in MEANINGS}
-    if named:
-        struct = max(STRUCTS, key=lambda name: len(named.keys() & STRUCTS[name]))
-        try:
-            return struct, {
-                name: float(named[name]) if name in _FLOAT_FIELDS else int(named[name])
-                for name in STRUCTS[struct]
-                if name in named
-            }
-        except ValueError:
-            raise ValueError(f"a whole-number field has a fraction in {quoted(text)}") from None
-    # A pasted C++ statement has the numbers in one or more string literals.
-    literals = re.findall(r'"([-0-9\s]+)"', text)
-    words = re.split(r"[\s,]+", ("".join(literals) if literals else plain).strip(' ,;"\n'))
-    if not all(re.fullmatch(r"-?[0-9]{1,20}", word) for word in words):
-        raise ValueError(f"{quoted(text)} is neither a string of whole numbers nor a tiling log line")
-    decoded = fields_of([int(word) for word in words])
-    if decoded is None:
-        raise ValueError(
-            f"a tiling string has 18 numbers (tail axis), 30 (optimized) or 25 (generic), not {len(words)}"
-        )
-    return decoded
 
 
 def _call_shown(struct: str, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -175,7 +140,7 @@ def explain(text: str) -> Explanation:
     Where the text determines the shape, the tiling is recomputed for every dtype, format and revision.
     Only the tail-axis struct holds the UB's size; for the others it is taken to be the 950's.
     """
-    struct, fields = _read(text)
+    struct, fields = read_fields(text)
     try:
         call = _call_shown(struct, fields)
     except KeyError as missing:

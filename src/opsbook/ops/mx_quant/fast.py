@@ -26,8 +26,8 @@ def _block_maxima(magnitudes: Array) -> Array:
         quarters = magnitudes.reshape(-1).view(f"V{8 * magnitudes.itemsize}").reshape(-1, 4).T.copy()
         magnitudes, block = quarters.view(magnitudes.dtype).max(axis=0), 8
     # Each step compares the whole array with itself, shifted.
-    flat = longer = magnitudes.reshape(-1)
-    covered = 1
+    flat: Array = magnitudes.reshape(-1)
+    longer, covered = flat, 1
     while covered < block:
         shift = min(covered, block - covered) * inner
         longer = np.empty(magnitudes.size, flat.dtype)

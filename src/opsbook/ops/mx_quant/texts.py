@@ -1,0 +1,43 @@
+"""Read a tiling's fields from a unit test's string or from a log line."""
+
+import re
+from typing import Any
+
+from ...hardware.errors import quoted
+from ...hardware.spelling import tidy
+from .fields import FLOATS, MEANINGS, STRUCTS, fields_of
+
+MAX_TEXT = 100_000
+_FLOAT_FIELDS = ("dstTypeMax", *FLOATS)
+_LOG_FIELD = re.compile(r"\b([A-Za-z]\w{1,30}) ?[:=] ?(-?(?:[0-9]{1,40}(?:\.[0-9]+)?|nan|inf))")
+
+
+def read_fields(text: str) -> tuple[str, dict[str, Any]]:
+    """The struct's name, and the fields that the text shows. A test string's floats arrive as integers."""
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"a tiling text may be at most {MAX_TEXT:,} characters long, not {len(text):,}")
+    plain = tidy(text)
+    # A log's prefix has name:number pairs too.
+    tail = " ".join(re.split(r"(?i)\btilingData (?:is )?(?=\w+ ?:)", plain)[-1].split())
+    named = {name: value for name, value in _LOG_FIELD.findall(tail) if name in MEANINGS}
+    if named:
+        struct = max(STRUCTS, key=lambda name: len(named.keys() & STRUCTS[name]))
+        try:
+            return struct, {
+                name: float(named[name]) if name in _FLOAT_FIELDS else int(named[name])
+                for name in STRUCTS[struct]
+                if name in named
+            }
+        except ValueError:
+            raise ValueError(f"a whole-number field has a fraction in {quoted(text)}") from None
+    # A pasted C++ statement has the numbers in one or more string literals.
+    literals = re.findall(r'"([-0-9\s]+)"', text)
+    words = re.split(r"[\s,]+", ("".join(literals) if literals else plain).strip(' ,;"\n'))
+    if not all(re.fullmatch(r"-?[0-9]{1,20}", word) for word in words):
+        raise ValueError(f"{quoted(text)} is neither a string of whole numbers nor a tiling log line")
+    decoded = fields_of([int(word) for word in words])
+    if decoded is None:
+        raise ValueError(
+            f"a tiling string has 18 numbers (tail axis), 30 (optimized) or 25 (generic), not {len(words)}"
+        )
+    return decoded
