@@ -138,8 +138,11 @@ def build_parser() -> Parser:
     book.add_argument("--port", default="8000", help="the port to serve on (default 8000; 0 picks a free one)")
     book.add_argument("--force", action="store_true", help="write into a folder that holds other files")
 
-    lab = command("lab", "reading.lab", "Open a copy of the chapters in JupyterLab. Other flags are passed to it.")
+    lab = command(
+        "lab", "reading.lab", "Open a copy of the chapters in JupyterLab. Any other --name=value is passed to it."
+    )
     lab.add_argument("folder", nargs="?", default="opsbook-chapters", metavar="DIR", help="default opsbook-chapters")
+    lab.add_argument("--port", help="the port to serve on")
     return root
 
 

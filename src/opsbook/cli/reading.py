@@ -22,7 +22,8 @@ def book(options: Namespace) -> int:
 
 def lab(options: Namespace) -> int:
     folder = Path(options.folder)
+    port = [] if options.port is None else [f"--port={parse_int('port', options.port, 0, 65535)}"]
     building.require_book_extra()
     for kept in building.copy_chapters(folder):
         print(printable(f"Kept your {kept}, which differs from this release's."), flush=True)
-    serving.run_lab(folder, options.extra)
+    serving.run_lab(folder, [*port, *options.extra])

@@ -17,7 +17,7 @@ def _flags(parser: argparse.ArgumentParser) -> list[tuple[str, str]]:
     return [
         (
             f"`{action.option_strings[0] if action.option_strings else action.metavar}`",
-            re.sub(r"--[a-z-]+", r"`\g<0>`", str(action.help))
+            re.sub(r"--[a-z=-]+", r"`\g<0>`", str(action.help))
             + " (required)" * (action.required and action.nargs != "*"),
         )
         for action in parser._actions

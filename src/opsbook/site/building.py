@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 from .assets import PACKAGE
@@ -39,6 +40,28 @@ def _copy_whole(source: str | Path, target: str | Path) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _run_jupyter_book(work: str) -> None:
+    command = [
+        sys.executable,
+        "-u",
+        "-c",
+        _JUPYTER_BOOK,
+        "build",
+        "-W",
+        "--all",
+        str(book_root()),
+        "--path-output",
+        work,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as process:
+        # Its closing lines would send the reader to the temporary folder.
+        for line in takewhile(lambda line: "The HTML pages are in" not in line, process.stdout or ()):
+            print(line, end="", flush=True)
+        process.communicate()
+    if process.returncode:
+        raise ValueError("the book did not build; Jupyter Book's messages are above")
+
+
 def build(out: Path, *, overwrite: bool = False) -> None:
     """Run every chapter and write the site into `out`. An earlier site there is updated; nothing is deleted."""
     require_book_extra()
@@ -46,9 +69,7 @@ def build(out: Path, *, overwrite: bool = False) -> None:
         raise ValueError(f"{out} holds other files; choose another folder, or pass --force to write among them")
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
-        command = ["build", "--warningiserror", "--all", str(book_root()), "--path-output", work]
-        if subprocess.run([sys.executable, "-c", _JUPYTER_BOOK, *command]).returncode:
-            raise ValueError("the book did not build; Jupyter Book's messages are above")
+        _run_jupyter_book(work)
         shutil.copytree(Path(work, "_build", "html"), out, dirs_exist_ok=True, copy_function=_copy_whole)
 
 
