@@ -6,6 +6,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from opsbook.dumps.atomic import replacing
+
 IGNORED_BY_NBVAL = ("image/png", "image/jpeg", "application/vnd.jupyter.widget-view+json")
 
 
@@ -19,9 +21,8 @@ def refresh(path: Path) -> None:
             if "data" in output:
                 output.data = {kind: data for kind, data in output.data.items() if kind not in IGNORED_BY_NBVAL}
                 output.metadata = {}
-    partial = path.with_suffix(".partial")
-    nbformat.write(notebook, partial)
-    partial.replace(path)
+    with replacing(path) as partial:
+        nbformat.write(notebook, partial)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from ..numerics.packing import pack_nibbles
 from ..numerics.pieces import Index, in_parallel
 from ..ops.call import Call, Output, put
 from ..ops.registry import Operator
+from .atomic import replacing
 from .calls import prepare
 from .progress import Progress, reported
 from .scratch import map_for_writing, require_room
@@ -36,16 +37,11 @@ def _packed(tensor: Output, form: str) -> bool:
 def _writing(path: Path, tensor: Output, form: str) -> Iterator[Array]:
     """An array that becomes the file at `path` if all goes well, and leaves nothing behind if not."""
     shape = (*tensor.shape[:-1], tensor.shape[-1] // 2) if _packed(tensor, form) else tensor.shape
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("x+b") as file:
-            if form == "npy":
-                header = {"descr": tensor.storage.str, "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(file, header)
-            yield map_for_writing(file, shape, tensor.storage)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as partial, partial.open("x+b") as file:
+        if form == "npy":
+            header = {"descr": tensor.storage.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+        yield map_for_writing(file, shape, tensor.storage)
 
 
 def blank(shape: Shape, dtype: str) -> Array:

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
+from ..dumps.atomic import replacing
 from .assets import PACKAGE
 
 _JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
@@ -31,13 +32,8 @@ def book_root() -> Path:
 
 
 def _copy_whole(source: str | Path, target: str | Path) -> None:
-    """The target is never seen half written."""
-    partial = Path(f"{target}.{os.getpid()}.partial")
-    try:
+    with replacing(Path(target)) as partial:
         shutil.copyfile(source, partial)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _run_jupyter_book(work: str) -> None:

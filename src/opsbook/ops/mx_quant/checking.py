@@ -23,7 +23,7 @@ def _edge_blocks(call: MxCall) -> list[list[float]]:
         [1.505 * top, -1.0],  # just past algorithm 2's thresholds
         [1.625 * top, 1.0],
         [0.0, -0.0],
-        [2.0**10 * top / 2**form.emax, -tiny],  # underflow
+        [2.0**10, -tiny],  # underflow
     ]
 
 
