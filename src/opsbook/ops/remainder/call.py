@@ -84,7 +84,7 @@ class RemainderCall(Call):
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.chip.arch != REGBASE or self.compute == "float64":
             unit = "AI CPU's float64" if self.compute == "float64" else f"{self.chip.name}'s"
-            return f"The {unit} kernel is not public: this is its promotion, to {self.compute}, with exact arithmetic."
+            return f"The {unit} kernel is unknown: this is its promotion, to {self.compute}, with exact arithmetic."
         if not self.compute.startswith("int"):
             return None
         x, y = (convert(values, self.compute) for values in operands)
