@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: serve book lab test lint refresh bench clean
+.PHONY: serve book lab test quick lint refresh bench clean
 
 serve: book  ## Build the book and serve it on loopback
 	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html
@@ -16,6 +16,9 @@ lab: .venv/installed  ## Open the chapters in JupyterLab
 
 test: .venv/installed  ## Run every test, and every notebook under nbval
 	$(BIN)/pytest -q --nbval --nbval-current-env
+
+quick: .venv/installed  ## Run the tests that matter while editing: no browser, notebooks or long searches
+	$(BIN)/pytest -q -n auto -m "not slow" tests
 
 lint: .venv/installed  ## Check style, types and the import layers
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from opsbook.hardware.display import Table
+from opsbook.text.display import Table
 
 
 def milliseconds(work: Callable[[], object]) -> float:

@@ -60,6 +60,7 @@ def empty_rms_norm(fixed, rows, cores=64, outputs=2):
     return [Buffer("scales", 4 * tile, copies=2 * outputs)]
 
 
+@pytest.mark.slow
 def test_add_rms_norm_dynamic_quant():
     found = budget.first_overflow(partial(empty_rms_norm, False), UB_950, {"rows": range(1, 2_100_000)})
     assert outcome(found) == ({"rows": 1_015_809}, 254080, 128)
@@ -148,3 +149,16 @@ def test_an_overflow_draws_itself_and_escapes_names():
     assert "32 too many" in found._repr_html_()
     assert "<b>x" not in found._repr_html_()
     assert "n=65" in str(found)
+
+
+def test_a_chips_name_gives_the_ub_and_a_number_stays_bytes():
+    def buffers(n):
+        return [Buffer("x", 32 * n)]
+
+    sizes = {"Ascend950": UB_950, "Ascend910B3": UB_910B, "910_93": UB_910B, "950": 950, 950: 950, "2,048": 2048}
+    for ub_size, expected in sizes.items():
+        assert budget.largest_tile(buffers, ub_size, limit=10_000) == expected // 32
+        assert budget.first_overflow(buffers, ub_size, {"n": [10_000]}).excess == 320_000 - expected
+    for ub_size, message in (("Ascend951", "unknown chip"), ("0", "at least 1"), ("1.5", "whole number")):
+        with pytest.raises(ValueError, match=message):
+            budget.largest_tile(buffers, ub_size)

@@ -1,4 +1,4 @@
-"""Run notebooks, and store the outputs that nbval compares: text, but no images or widget state."""
+"""Run notebooks, and store the outputs that nbval compares: text, but no HTML, images or widget state."""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from opsbook.dumps.atomic import replacing
+from opsbook.files.atomic import replacing
 
-IGNORED_BY_NBVAL = ("image/png", "image/jpeg", "application/vnd.jupyter.widget-view+json")
+IGNORED_BY_NBVAL = ("text/html", "image/png", "image/jpeg", "application/vnd.jupyter.widget-view+json")
 
 
 def refresh(path: Path) -> None:

@@ -1,7 +1,7 @@
 """Record the book's sample of real activations: gate and up projections of SmolLM2-135M-Instruct.
 
 Needs `pip install torch transformers`, and downloads the model (Apache-2.0, by Hugging Face).
-Usage: python tools/sample_activations.py src/opsbook/explore/data/smollm2_mlp.npz
+Usage: python tools/sample_activations.py src/opsbook/numerics/data/smollm2_mlp.npz
 """
 
 import sys

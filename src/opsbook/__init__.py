@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from ._lazy import attach
 from .hardware.buffers import Buffer, Finding
-from .hardware.errors import NotModelled, Rejected, UpstreamWarning
+from .hardware.chips import chip
 from .hardware.plan import Plan
+from .text.errors import NotModelled, Rejected, UpstreamWarning
 
 if TYPE_CHECKING:
     from . import budget, explore, numerics
     from .dumps.judge import check
-    from .dumps.loading import load
+    from .files.loading import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,17 +23,10 @@ __all__ = [
     "UpstreamWarning",
     "budget",
     "check",
+    "chip",
     "explore",
     "load",
     "numerics",
 ]
-__getattr__, __dir__ = attach(
-    __name__,
-    {
-        "budget": "budget",
-        "check": "dumps.judge",
-        "explore": "explore",
-        "load": "dumps.loading",
-        "numerics": "numerics",
-    },
-)
+_LAZY = {"dumps.judge": "check", "files.loading": "load"}
+__getattr__, __dir__ = attach(__name__, _LAZY | {name: name for name in ("budget", "explore", "numerics")})

@@ -6,8 +6,9 @@ from importlib import import_module
 from typing import Any
 
 
-def attach(package: str, homes: Mapping[str, str]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
-    """A module `__getattr__` and `__dir__`, given the submodule that holds each name."""
+def attach(package: str, contents: Mapping[str, str]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module `__getattr__` and `__dir__`, given the names that each submodule holds."""
+    homes = {name: module for module, names in contents.items() for name in names.split()}
 
     def get(name: str) -> Any:
         if name not in homes:
@@ -17,4 +18,4 @@ def attach(package: str, homes: Mapping[str, str]) -> tuple[Callable[[str], Any]
         setattr(sys.modules[package], name, value)
         return value
 
-    return get, lambda: sorted({*homes, *sys.modules[package].__all__})
+    return get, lambda: sorted(sys.modules[package].__all__)

@@ -5,15 +5,17 @@ Overflow need not be monotonic in a shape or a tile, so both searches try every 
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .hardware.buffers import Buffer, bytes_used, fits, memory_findings
-from .hardware.display import Block, Line, Shown
+from .hardware.chips import chip
 from .hardware.drawing import ub_blocks
-from .hardware.errors import quoted
-from .hardware.spelling import parse_int
+from .text.display import Block, Line, Shown
+from .text.errors import Rejected, quoted
+from .text.spelling import parse_int, tidy
 
 __all__ = ["Overflow", "first_overflow", "largest_tile"]
 
@@ -50,6 +52,18 @@ class Overflow(Shown):
         return f"<Overflow at {self._point()}: {self.used} bytes used, excess {self.excess}>"
 
 
+def ub_bytes(ub_size: int | str) -> int:
+    """A number is bytes, even 950 or "950". Any other text names a chip."""
+    if str(ub_size).startswith("910_9"):  # which Python would read as a number
+        return chip(str(ub_size)).ub_size
+    try:
+        return parse_int("ub_size", ub_size, 1)
+    except Rejected:
+        if not isinstance(ub_size, str) or re.fullmatch(r"[-+\d.,\s]*", tidy(ub_size)):
+            raise
+    return chip(ub_size).ub_size
+
+
 def _evaluate(buffers: Callable[..., Iterable[Buffer]], *args: int, **params: Any) -> tuple[Buffer, ...]:
     result = buffers(*args, **params)
     listed = tuple(result) if hasattr(result, "__iter__") else (None,)
@@ -60,21 +74,22 @@ def _evaluate(buffers: Callable[..., Iterable[Buffer]], *args: int, **params: An
 
 
 def largest_tile(
-    buffers: Callable[[int], Iterable[Buffer]], ub_size: int, *, step: int = 1, limit: int | None = None
+    buffers: Callable[[int], Iterable[Buffer]], ub_size: int | str, *, step: int = 1, limit: int | None = None
 ) -> int:
     """The largest multiple of ``step`` for which ``buffers(n)`` fit, or 0 if none does.
 
+    ``ub_size`` is a number of bytes, or a chip's name such as ``"Ascend950"``.
     Every multiple is tried, ``limit`` of them at most. By default that is all tiles up to ``ub_size``, since
     an element seldom takes less than a byte; if the next one fits too, the limit rises to 5 million.
     Raises ``ValueError`` if a tile past the limit still fits.
     """
-    ub_size, step = parse_int("ub_size", ub_size, 1), parse_int("step", step, 1)
+    room, step = ub_bytes(ub_size), parse_int("step", step, 1)
 
     def fitting(multiple: int) -> bool:
-        return fits(_evaluate(buffers, multiple * step), ub_size)
+        return fits(_evaluate(buffers, multiple * step), room)
 
     if limit is None:
-        limit = min(ub_size // step, POINT_LIMIT)
+        limit = min(room // step, POINT_LIMIT)
         while limit < POINT_LIMIT and fitting(limit + 1):
             limit = min(2 * limit + 1, POINT_LIMIT)
     else:
@@ -106,18 +121,19 @@ def _points(axes: Sequence[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
 
 def first_overflow(
     buffers: Callable[..., Iterable[Buffer]],
-    ub_size: int,
+    ub_size: int | str,
     ranges: Mapping[str, Iterable[Any]],
     *,
     limit: int = POINT_LIMIT,
 ) -> Overflow | None:
     """The first parameters at which ``buffers(**params)`` do not fit, or None if they always do.
 
+    ``ub_size`` is a number of bytes, or a chip's name such as ``"Ascend950"``.
     ``ranges`` maps each parameter to its values, the last varying fastest. A buffer touched past its
     allocation is an overflow too. Where your tiling refuses a shape, return no buffers.
     Raises ``ValueError``, before it starts, if there are no points or more than ``limit``.
     """
-    ub_size, limit = parse_int("ub_size", ub_size, 1), parse_int("limit", limit, 1)
+    ub_size, limit = ub_bytes(ub_size), parse_int("limit", limit, 1)
     axes: list[Sequence[Any]] = []
     for name, values in ranges.items():
         if isinstance(values, str) or not isinstance(values, Iterable):

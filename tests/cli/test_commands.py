@@ -1,8 +1,6 @@
 import inspect
-import json
 import os
 import pty
-import shlex
 import subprocess
 import sys
 
@@ -11,35 +9,16 @@ import pytest
 from support import BF16
 
 from opsbook import load
-from opsbook.cli import main
-from opsbook.dumps import goldens
-from opsbook.ops import mx_quant, swiglu_quant
-from opsbook.ops.registry import OPERATORS
-
-
-@pytest.fixture
-def opsbook(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        """Standard output, as JSON if that was asked for; or the message, for status 2."""
-        assert main(shlex.split(line)) == status, capsys.readouterr()
-        out, err = capsys.readouterr()
-        if status == 2:
-            assert err.startswith("opsbook: ")
-            assert err.count("\n") == 1
-            return err
-        return json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
-
-    return call
+from opsbook.files import goldens
+from opsbook.ops import OPERATORS, mx_quant, swiglu_quant
 
 
 @pytest.mark.parametrize("operator", OPERATORS.values(), ids=OPERATORS)
 def test_tile_has_a_flag_for_each_parameter(operator, opsbook):
-    solve = operator.module("tiling").solve
-    assert {param.name for param in operator.solve_params} == set(inspect.signature(solve).parameters)
-    flags = " ".join(f"--{param.name} {param.example}" for param in operator.solve_params if param.required)
-    plan = solve(**{param.name: param.example for param in operator.solve_params if param.required})
+    solve = operator.function
+    assert {param.name for param in operator.params} == set(inspect.signature(solve).parameters)
+    flags = " ".join(f"--{param.name} {param.example}" for param in operator.params if param.required)
+    plan = solve(**{param.name: param.example for param in operator.params if param.required})
     assert opsbook(f"tile {operator.name} {flags} --json")["fields"] == plan.fields
     assert all(name in opsbook(f"tile {operator.name} {flags}") for name in plan.fields)
 

@@ -6,10 +6,9 @@ import pytest
 from support import BF16, as_tuple, rows, stored, tolerate_upstream
 
 from opsbook import Rejected, check
-from opsbook.dumps.goldens import blank, draw
-from opsbook.dumps.progress import silently
-from opsbook.ops import compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
-from opsbook.ops.registry import OPERATORS
+from opsbook.files.goldens import blank, draw
+from opsbook.numerics.progress import silently
+from opsbook.ops import OPERATORS, compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
 
 pytestmark = tolerate_upstream
 S, SA = np.float32(1.0507009873554805), np.float32(1.7580993408473768)
@@ -243,3 +242,17 @@ def test_drawn_inputs_tell_the_variants_apart(operator, dtypes, attributes, vari
         # In float32, the old revision differs only at zero.
         twins = dtypes[0] == "float32" and variant in ("zero_takes_exp_branch", "revision_before")
         assert found == (["zero_takes_exp_branch", "revision_before"] if twins else [variant])
+
+
+def test_the_report_shows_the_inputs_behind_an_element():
+    g, o = np.float32([[2, 3]]), np.float32([[5, 7]])
+    assert check("selu_grad", [g, o], [g * S + np.float32([0, 1])]).worst[0].inputs == {"gradient": 3, "output": 7}
+    assert check("remainder", [o, g], [np.float32([[1, 2]])]).worst[0].inputs == {"x": 7, "y": 3}
+    assert check("compare_v2", [g, o], [np.uint8([[0, 1]])], mode="GT").worst[0].inputs == {"a": 3, "b": 7}
+    x = np.float16([[1, -8, 2, 3] * 8])
+    y, scale = mx_quant.run(x, "e4m3")
+    y[0, 2] = 0
+    assert check("mx_quant", [x], [y, scale], dst="e4m3").worst[0].inputs == {"x": 2, "block maximum": 8}
+    y, scale = swiglu_quant.run(x[:, :4])
+    y[0, 1] ^= 0x40
+    assert check("swiglu_quant", [x[:, :4]], [y, scale]).worst[0].inputs == {"a": -8, "b": 3}

@@ -1,10 +1,14 @@
 """nbval sees only the options that a notebook starts with, so these drive all the others."""
 
+from typing import Literal
+
 import ipywidgets
+import ml_dtypes
 import numpy as np
 import pytest
 
-from opsbook import explore
+from opsbook import Buffer, Plan, explore
+from opsbook.explore.numeric import CHARTS
 from opsbook.explore.panels import STATIC_SITE
 from opsbook.explore.widgets import PANELS
 from opsbook.ops import mx_quant
@@ -12,23 +16,90 @@ from opsbook.ops import mx_quant
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
+# The options that the other controls' starting values rule out, and what the refusal must say. All others must work.
+REFUSED = {
+    ("swiglu_quant", "chip", "950"): "not modelled",
+    ("swiglu_quant", "chip", "310P"): "needs a 910B",
+    **{("compare_v2", "chip", chip): "modelled for the 910B" for chip in ("950", "310P")},
+    **{
+        (name, "chip", chip): why
+        for name, why in (("mx_quant", "only on the 950"), ("remainder", "only the 950"), ("selu_grad", "only the 950"))
+        for chip in ("910B", "910_93", "310P")
+    },
+    **{(name, "scale_alg", "2"): "must be 0 or 1" for name in ("mx_quant", "first_look", "mx_quant_error")},
+    **{
+        (name, "round_mode", mode): "must be rint"
+        for name in ("mx_quant", "mx_quant_error")
+        for mode in ("round", "floor")
+    },
+    ("infer_shape", "revision", "before"): "do not broadcast",
+}
+
+
+def refused(widget):
+    return any(f"<b>{label}:</b>" in widget.result.value for label in ("Refused", "Not modelled"))
+
+
 @pytest.mark.parametrize("name", PANELS)
 def test_every_option_of_every_control(name):
     widget = explore.panel(name)
     first = widget.result.value
-    assert "Refused" not in first
+    assert not refused(widget)
     seen = {first}
-    for control in widget.controls.values():
+    for key, control in widget.controls.items():
         start = control.value
-        typed = [] if isinstance(control, ipywidgets.Dropdown) else ["", "0", "2,64", "-1", "9" * 30, "<i>'\"&"]
-        for value in [*getattr(control, "options", ()), *typed]:
+        for value in getattr(control, "options", ()):
             control.value = value  # whatever the callback raises comes out here
-            assert widget.result.value.startswith(("<div", "<img alt="))
+            why = REFUSED.get((name, key, value))
+            assert refused(widget) == bool(why), (key, value)
+            assert not why or why in widget.result.value
+            seen.add(widget.result.value)
+        for value in () if isinstance(control, ipywidgets.Dropdown) else ("", "0", "2,64", "-1", "9" * 30, "<i>'\"&"):
+            control.value = value
             assert "<i>" not in widget.result.value
+            assert refused(widget) or "<i>" not in value
             seen.add(widget.result.value)
         control.value = start
     assert widget.result.value == first
     assert len(seen) > 2
+
+
+def test_the_mx_panels_rms_error():
+    x = explore.activations(11).astype(np.float64).reshape(-1, 32)
+    scale = np.exp2(np.floor(np.log2(np.abs(x).max(axis=1, keepdims=True))) - 8)
+    error = (x / scale).clip(-448, 448).astype(ml_dtypes.float8_e4m3fn) * scale - x
+    assert (
+        f"RMS error {100 * np.linalg.norm(error) / np.linalg.norm(x):.2f}%"
+        in explore.panel("mx_quant_error").result.value
+    )
+
+
+def test_the_swiglu_panels_rms_error():
+    a, b = np.hsplit(explore.activations(11).astype(np.float64), 2)
+    v = a / (1 + np.exp(-a)) * b
+    step = np.abs(v).max(axis=1, keepdims=True) / 127
+    expected = 100 * np.linalg.norm(np.rint(v / step) * step - v, axis=1) / np.linalg.norm(v, axis=1)
+    _, plotted = CHARTS["swiglu_quant_error"].function((48, 3072), "bfloat16", "smollm2").series["kernel"]
+    np.testing.assert_allclose(plotted, expected, rtol=1e-3)
+
+
+def test_a_readers_function_becomes_a_panel():
+    def add(n: int, tile=1024, dtype: Literal["float16", "float32"] = "float16", double_buffer=True):
+        size = tile * {"float16": 2, "float32": 4}[dtype] + 0 // (n - 7)
+        return Plan.of([Buffer("<x>", size, copies=1 + double_buffer)], view=n, tile=tile)
+
+    widget = explore.panel(add, n=100_000)
+    assert "4,096 of 253,952" in widget.result.value
+    assert "<x>" not in widget.result.value
+    for name, value, expected in (
+        ("dtype", "float32", "8,192 of 253,952"),
+        ("double_buffer", "false", "4,096 of 253,952"),
+        ("tile", "63,489", "32 more than the UB"),
+        ("n", "7", "ZeroDivisionError"),
+        ("n", "", "n is needed"),
+    ):
+        widget.controls[name].value = value
+        assert expected in widget.result.value
 
 
 @pytest.mark.parametrize("name", [name for name, panel in PANELS.items() if panel.prerendered and name != "cast"])
@@ -39,7 +110,7 @@ def test_an_error_plot_follows_shape_and_dtype(name):
         widget.controls[control].value = value
         images.add(widget.result.value)
     assert len(images) == 3
-    assert all(image.startswith("<img") for image in images)
+    assert all("<img alt=" in image for image in images)
 
 
 def test_a_reviewer_tries_a_patch():

@@ -53,7 +53,7 @@ def test_int32_is_wrong_exactly_where_the_difference_does_not_fit(mode, nudge):
 def defects(*arguments, **options):
     found = [item for item in compare_v2.solve(*arguments, **options).findings if item.kind == "suspected_defect"]
     assert all(item.severity == "warning" and "inferred" in item.message for item in found)
-    return [item.message.partition(",")[0] for item in found]
+    return [item.code for item in found]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +102,7 @@ def test_a_tile_too_large_for_the_ub():
 
 @pytest.mark.parametrize("columns", [8, 130, 2049])
 @pytest.mark.parametrize(("dtype", "mode"), [("float32", "GT"), ("int32", "NE"), ("int32", "LT"), ("int64", "EQ")])
+@pytest.mark.slow
 def test_the_largest_tile_against_trying_every_one(dtype, mode, columns):
     plans = [compare_v2.solve((rows, columns), dtype, mode) for rows in range(1, 188160 // (8 * columns + 32) + 2)]
     fitting = [rows for rows, plan in enumerate(plans, 1) if plan.ok]

@@ -5,8 +5,8 @@ from support import BF16, every_value, pick, rows, stored
 
 from opsbook import Rejected, numerics
 from opsbook.ops import mx_quant
-from opsbook.ops.mx_quant import fast, kernel, variants
-from opsbook.ops.mx_quant.call import MxCall
+from opsbook.ops.mx_quant import fast, kernel
+from opsbook.ops.mx_quant.judging import JUDGING
 
 CASES = rows("mx_quant/numerics.jsonl")
 ATTRIBUTES = ("dst", "axis", "block_size", "scale_alg", "round_mode", "dst_type_max", "max_low_bound")
@@ -24,14 +24,14 @@ def same(actual, expected):
 @pytest.mark.parametrize("row", CASES, ids=lambda row: row["id"])
 def test_vectors(row):
     x, attributes, expected = case(row)
-    call = MxCall(x, **attributes)
+    call = JUDGING.prepare(x, **attributes)
     assert same(mx_quant.run(x, **attributes), expected) == (not row["kernel_differs"])
     with np.errstate(all="ignore"):
         assert same(call.fast(x), call.kernel(x))
     if row["kernel_differs"]:
         script = "block" if row["oracle"] == "block_mx_golden" else "golden"
         with np.errstate(all="ignore"):
-            assert same([piece.value for piece in variants.expect(call, x, script=script)], expected)
+            assert same([piece.value for piece in JUDGING.vary(call, x, script=script)], expected)
     elif row["oracle"] == "golden":
         assert same(mx_quant.VARIANTS["golden_script"](x, **attributes), expected)
 
@@ -110,9 +110,9 @@ def test_fast_path_over_every_16_bit_input(dtype, attributes):
         values.reshape(-1, 32),
         rng.permutation(values).reshape(-1, 4),
     ):
-        given = MxCall(x, **attributes).given
+        checked = JUDGING.prepare(x, **attributes).attributes
         with np.errstate(all="ignore"):
-            assert same(fast.quantize(x, given), kernel.quantize(x, given))
+            assert same(fast.quantize(x, checked), kernel.quantize(x, checked))
 
 
 @pytest.mark.parametrize("attributes", RULES, ids=str)
@@ -122,18 +122,18 @@ def test_fast_path_on_every_bfloat16_under_one_maximum(top, attributes):
     magnitudes = np.arange(top + 1, dtype=np.uint16)
     words = np.stack([magnitudes, magnitudes | 0x8000, np.full_like(magnitudes, top), 0 * magnitudes], axis=1)
     x = np.vstack([words, np.uint16([0, 0x8000, 0, 0])]).view(BF16)
-    given = MxCall(x, **attributes).given
+    checked = JUDGING.prepare(x, **attributes).attributes
     with np.errstate(all="ignore"):
-        assert same(fast.quantize(x, given), kernel.quantize(x, given))
+        assert same(fast.quantize(x, checked), kernel.quantize(x, checked))
 
 
 @pytest.mark.parametrize("attributes", RULES, ids=str)
 def test_fast_path_on_float32_around_every_bfloat16(attributes):
     words = (np.arange(2**16, dtype=np.uint32) << 16) + np.array([[0], [1], [0x8000], [0xFFFF]], np.uint32)
     for x in (words.view(np.float32), np.random.default_rng(1).permutation(words[1]).view(np.float32)):
-        given = MxCall(x, **attributes).given
+        checked = JUDGING.prepare(x, **attributes).attributes
         with np.errstate(all="ignore"):
-            assert same(fast.quantize(x, given), kernel.quantize(x, given))
+            assert same(fast.quantize(x, checked), kernel.quantize(x, checked))
 
 
 @pytest.mark.parametrize(
@@ -143,6 +143,6 @@ def test_fast_path_on_float32_around_every_bfloat16(attributes):
 def test_pieces_join_up(shape, axis, block_size):
     x = np.random.default_rng(2).standard_normal(shape).astype(np.float16)
     attributes = {"dst": "float4_e2m1", "axis": axis, "block_size": block_size}
-    whole = MxCall(x, **attributes).kernel(x)
+    whole = JUDGING.prepare(x, **attributes).kernel(x)
     for stored_as in (x, np.asfortranarray(x), x.astype(">f2")):
         assert same(mx_quant.run(stored_as, **attributes), whole)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -13,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import BF16, ROOT, as_tuple, assert_same_bits, tolerate_upstream
 
-from opsbook import Plan, Rejected
+from opsbook import Buffer, Plan, Rejected
 from opsbook.hardware.integers import round_up
-from opsbook.ops import compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
+from opsbook.ops import OPERATORS, compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
 
 CORES = st.sampled_from([1, 2, 7, 48, 64])
 UB_SIZES = st.sampled_from([40960, 65536, 196608, 253952])
@@ -76,7 +77,15 @@ def compare_plans(draw):
     return plan, lambda rows, columns: 4 * rows * round_up(columns, 8), plan.buffers[0]
 
 
-@pytest.mark.parametrize("plans", [mx_plans, swiglu_plans, selu_plans, remainder_plans, compare_plans])
+@st.composite
+def own_plans(draw):
+    view = draw(st.lists(st.integers(1, 12), min_size=1, max_size=4))
+    tile = [draw(st.integers(1, size + 1)) for size in view]
+    plan = Plan.of([Buffer("x", math.prod(tile))], view=view, tile=tile, cores=draw(CORES))
+    return plan, lambda *extent: math.prod(extent), plan.buffers[0]
+
+
+@pytest.mark.parametrize("plans", [mx_plans, swiglu_plans, selu_plans, remainder_plans, compare_plans, own_plans])
 @given(data=st.data())
 def test_tiles_cover_each_element_once_and_fit(plans, data):
     plan, bytes_of, buffer = data.draw(plans())
@@ -90,7 +99,11 @@ def test_tiles_cover_each_element_once_and_fit(plans, data):
     assert plan.ok
     assert [core for core, _ in itertools.groupby(tile.core for tile in tiles)] == list(range(plan.cores_used))
     # The closed forms agree with the walk.
-    assert (plan.schedule.busiest, plan.schedule.tile_count) == (max(loads.values()), len(tiles))
+    assert (plan.load.busiest, plan.load.tiles) == (max(loads.values()), len(tiles))
+    assert plan.load.balance == pytest.approx(covered.size / plan.cores / max(loads.values()))
+    again = (OPERATORS[plan.operator].function if plan.operator in OPERATORS else Plan.of)(**plan.arguments)
+    assert again == plan == pickle.loads(pickle.dumps(plan))
+    assert str(again) == str(plan)
     if plan.operator == "mx_quant":
         assert buffer.touched == max(bytes_of(*covered[tile.index].shape) for tile in tiles)
     for tile in (tiles[0], tiles[len(tiles) // 2], tiles[-1]):
@@ -181,6 +194,7 @@ def test_planning_needs_only_the_standard_library():
     script = """
 from opsbook import Buffer, budget
 from opsbook.explore.planning import PANELS
+from opsbook.explore.panels import answer
 from opsbook.cli import main
 from opsbook.ops import mx_quant, remainder, selu_grad
 plan = mx_quant.solve((64, 64), "bf16", "e2m1")
@@ -188,7 +202,7 @@ assert "<svg" in plan._repr_html_() and mx_quant.explain(plan.test_string).match
 assert remainder.promote("tensor_tensor", "int8", "int32", "int32", chip="950") == "int32"
 assert selu_grad.infer_shape([-1], [2]) == (-1,)
 assert budget.largest_tile(lambda n: [Buffer("x", n)], 64) == 64
-assert all(panel.answer(panel.examples).ok for panel in PANELS.values())
+assert all(answer(panel, panel.examples).ok for panel in PANELS.values())
 assert main(["tile", "selu_grad", "--shape", "8", "--dtype", "int8"]) == 0
 try:
     import numpy

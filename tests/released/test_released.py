@@ -34,7 +34,11 @@ for cell in json.load(sys.stdin):
 
 @pytest.mark.parametrize(
     ("kinds", "facts"),
-    [(("python", "variant"), surface.python_facts), (("flag",), surface.command_facts), (("json",), surface.json_facts)],
+    [
+        (("python", "variant"), surface.python_facts),
+        (("flag",), surface.command_facts),
+        (("json",), surface.json_facts),
+    ],
     ids=["python", "flags", "json"],
 )
 def test_the_surface_only_grows(kinds, facts):

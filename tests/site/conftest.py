@@ -27,15 +27,21 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def site(browser, tmp_path_factory):
-    """The address of a fresh build, served under a prefix as on GitHub Pages."""
+def built(browser, tmp_path_factory):
+    """The folder of a fresh build."""
     require(shutil.which("npm"), "npm, for Pyodide and MathJax")
     root = tmp_path_factory.mktemp("pages")
     build = subprocess.run(
         [sys.executable, "-m", "opsbook", "book", "--out", root / "prefix"], capture_output=True, text=True
     )
     assert build.returncode == 0, build.stdout[-4000:] + build.stderr[-4000:]
-    with server_for(root, 0) as server:
+    return root / "prefix"
+
+
+@pytest.fixture(scope="package")
+def site(built):
+    """Its address, served under a prefix as on GitHub Pages."""
+    with server_for(built.parent, 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/prefix/"
         server.shutdown()

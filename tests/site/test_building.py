@@ -14,6 +14,7 @@ from opsbook.site import assets, building
 from opsbook.site.serving import server_for
 
 NOTEBOOKS = sorted((ROOT / "book").glob("*.ipynb"))
+STORED = {"text/plain", "text/markdown"}
 
 
 def cells(path):
@@ -26,11 +27,12 @@ def test_a_committed_notebook_holds_text_outputs_only(path):
     for cell in cells(path):
         if cell["cell_type"] == "code":
             assert cell["execution_count"], "nbval would not compare this cell: run make refresh"
-            assert all(kind.startswith("text/") for output in cell["outputs"] for kind in output.get("data", ()))
+            assert {kind for output in cell["outputs"] for kind in output.get("data", ())} <= STORED
             modules = re.findall(r"^\s*(?:from|import) (opsbook[\w.]*)", "".join(cell["source"]), re.MULTILINE)
             assert set(modules) <= {"opsbook", "opsbook.ops"}
 
 
+@pytest.mark.slow
 def test_the_budget_chapters_test_can_be_copied(tmp_path):
     code = "".join(cells(ROOT / "book" / "budget.ipynb")[-1]["source"])
     for source, status in ((code, 0), (code.replace("vectors + 16", "vectors"), 1)):
@@ -49,6 +51,7 @@ def test_the_api_page_lists_every_public_name():
     assert [name for name in names if name not in page and not name.endswith(("VARIANTS", "FORMATS"))] == []
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_the_book(tmp_path):
     wheel = next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))
     with zipfile.ZipFile(wheel) as archive:
@@ -57,7 +60,7 @@ def test_the_wheel_carries_the_book(tmp_path):
     assert sorted(path.name for path in package.glob("_book/book/*.ipynb")) == [path.name for path in NOTEBOOKS]
     for name in ("_book/_toc.yml", "site/npm/.npmrc", "site/npm/package-lock.json", "site/static/worker.js"):
         assert (package / name).exists()
-    assert (package / "explore/data/smollm2_mlp.npz").stat().st_size < 10**6
+    assert (package / "numerics/data/smollm2_mlp.npz").stat().st_size < 10**6
     script = "from opsbook.site.building import book_root; print(book_root().name)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "_book\n"
 
@@ -68,7 +71,7 @@ def test_lab_keeps_edited_chapters(tmp_path):
     (tmp_path / "budget.ipynb").unlink()
     assert building.copy_chapters(tmp_path) == [tmp_path / "remainder.ipynb"]
     assert (tmp_path / "remainder.ipynb").read_text() == "mine"
-    assert len(list(tmp_path.iterdir())) == len(NOTEBOOKS)
+    assert {path.name for path in tmp_path.iterdir()} == {"conftest.py", *(path.name for path in NOTEBOOKS)}
 
 
 def test_book_refuses_a_folder_in_use_and_a_busy_port(tmp_path, capsys):
@@ -81,6 +84,7 @@ def test_book_refuses_a_folder_in_use_and_a_busy_port(tmp_path, capsys):
     assert "choose another" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_without_npm_the_pages_link_the_cdn_and_the_build_says_so(tmp_path):
     (tmp_path / "conf.py").write_text(
         "extensions = ['sphinx.ext.mathjax', 'opsbook.site.extension']\nroot_doc = 'page'"

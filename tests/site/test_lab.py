@@ -8,6 +8,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
 QUIET = (
     "--no-browser --IdentityProvider.token=test --expose-app-in-browser --LabApp.news_url=None "
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"

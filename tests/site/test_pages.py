@@ -2,10 +2,13 @@
 
 import pytest
 from playwright.sync_api import expect
+from released import surface
 from support import ROOT
 
+from opsbook.explore import panels
 from opsbook.explore.planning import PANELS
 
+pytestmark = pytest.mark.slow
 PAGES = sorted(path.stem for path in (ROOT / "book").iterdir() if path.suffix in (".md", ".ipynb"))
 SHARED = "book/mx_quant.html?shape=4096,3584&dtype=bfloat16&dst=float8_e4m3fn&scale_alg=1&revision=after"
 
@@ -65,7 +68,7 @@ TYPED = {
 
 
 def test_every_planning_panel_is_tried():
-    assert {name for panels in TYPED.values() for name in panels} == set(PANELS)
+    assert {name for typed in TYPED.values() for name in typed} == set(PANELS)
 
 
 @pytest.mark.parametrize("name", TYPED)
@@ -75,7 +78,7 @@ def test_a_panel_gives_cpythons_answer(name, site, page):
         form = panel(page, panel_name)
         before = result(form).inner_html()
         enter(form, **typed)
-        expected = PANELS[panel_name].answer(form.evaluate("form => Object.fromEntries(new FormData(form))"))
+        expected = panels.answer(PANELS[panel_name], form.evaluate("form => Object.fromEntries(new FormData(form))"))
         assert expected.ok
         parsed = page.evaluate(
             "html => Object.assign(document.createElement('div'), {innerHTML: html}).innerHTML", expected.html
@@ -156,3 +159,9 @@ def test_no_control_of_a_figure_panel_is_dead(name, site, page):
             seen.add(form.locator(".opsbook-result > :visible").inner_html())
         assert len(seen) == len(options) > 1
         control.select_option(start)
+
+
+def test_released_addresses_and_links_still_work(built):
+    pinned = surface.pinned("page", "link")
+    assert pinned
+    assert sorted(pinned - set(surface.site_facts(built))) == []

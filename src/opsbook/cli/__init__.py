@@ -3,10 +3,9 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
-from ..hardware.display import printable
-from ..hardware.errors import NotModelled, describe
+from ..text.display import printable
+from ..text.errors import NotModelled, describe
 from .parser import parse
 
 BAD_INPUT = 2
@@ -15,8 +14,7 @@ BAD_INPUT = 2
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         options = parse(sys.argv[1:] if argv is None else argv)
-        module, function = options.handler.split(".")
-        status: int = getattr(import_module(f"{__name__}.{module}"), function)(options)
+        status: int = options.handler(options)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

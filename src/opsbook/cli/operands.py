@@ -1,7 +1,7 @@
 """Files and scalars, as they are given on the command line."""
 
 import re
-from argparse import Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,16 +9,45 @@ from typing import Any
 
 import numpy as np
 
-from ..dumps.goldens import blank
-from ..dumps.loading import open_tensor, read_tensor
-from ..dumps.stored import BIT_PATTERNS, NeedsKey, Stored
+from ..files.goldens import blank
+from ..files.loading import open_tensor, read_tensor
+from ..files.stored import BIT_PATTERNS, NeedsKey, Stored
 from ..hardware.dtypes import parse_dtype
-from ..hardware.errors import Rejected, quoted
-from ..hardware.spelling import parse_float, parse_int, parse_shape, tidy
 from ..numerics.formats import numpy_dtype
+from ..ops.declaration import Operator
+from ..text.errors import Rejected, quoted
+from ..text.spelling import parse_float, parse_int, parse_shape, tidy
+from .flags import add_params
 
 File = tuple[Path, Stored]
 _ARCHIVES = (".npz", ".safetensors", ".pt", ".pth")
+
+
+class _Operand(Action):
+    """Keeps files and scalars in the order in which they were typed."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        namespace.operands = [*(namespace.operands or []), *((option_string, value) for value in values)]
+
+
+def add_operands(parser: ArgumentParser, operator: Operator) -> None:
+    operand: dict[str, Any] = {"dest": "operands", "action": _Operand}
+    parser.add_argument(
+        "--input",
+        **operand,
+        nargs="+",
+        metavar="FILE",
+        help=f"an input file, in the order {', '.join(operator.inputs)}",
+    )
+    if operator.scalars:
+        text = "a scalar operand, such as 2.5:float32, in its place among the inputs"
+        parser.add_argument("--scalar", **operand, nargs=1, metavar="VALUE[:DTYPE]", help=text)
+    for name in ("dtype", "shape"):
+        text = f"{name} of the inputs that do not record one; or repeat it, once for each input"
+        parser.add_argument(f"--{name}", action="append", default=[], help=text)
+    text = "a tensor's name in an archive, repeated for each archive in turn; or write FILE:KEY"
+    parser.add_argument("--key", action="append", default=[], help=text)
+    add_params(parser, operator.attributes)
 
 
 def parse_scalar(text: str) -> Any:

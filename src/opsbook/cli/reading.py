@@ -1,12 +1,19 @@
 """The commands that open the book."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..hardware.display import printable
-from ..hardware.spelling import parse_int
 from ..site import building, serving
+from ..text.display import printable
+from ..text.spelling import parse_int
+
+
+def book_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the site")
+    parser.add_argument("--serve", action="store_true", help="then serve it on 127.0.0.1")
+    parser.add_argument("--port", default="8000", help="the port to serve on (default 8000; 0 picks a free one)")
+    parser.add_argument("--force", action="store_true", help="write into a folder that holds other files")
 
 
 def book(options: Namespace) -> int:
@@ -18,6 +25,11 @@ def book(options: Namespace) -> int:
         if server:
             serving.serve(server)
     return 0
+
+
+def lab_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", default="opsbook-chapters", metavar="DIR", help="default opsbook-chapters")
+    parser.add_argument("--port", help="the port to serve on")
 
 
 def lab(options: Namespace) -> int:

@@ -1,1 +1,1 @@
-"""Reading tensor files, judging an output, and naming its mistake."""
+"""Judging an output, and naming its mistake."""

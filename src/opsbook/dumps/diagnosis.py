@@ -7,10 +7,11 @@ from typing import Any
 
 from ..numerics.formats import Array
 from ..numerics.pieces import Index, extent_of, in_parallel, pieces
+from ..numerics.progress import Progress, reported
 from ..ops.call import Call
+from ..ops.judging import Judging
 from ..ops.variant import Variant
 from .gate import difference, read_outputs
-from .progress import Progress, reported
 from .report import Cause
 
 _SCREENING_ELEMENTS = 2**14
@@ -28,17 +29,14 @@ def _forms(call: Call, variants: Sequence[Variant]) -> Iterator[tuple[dict[str, 
             yield settings, " ".join(sentences)
 
 
-def diagnose(
-    call: Call, variants: Mapping[str, Variant], outputs: Sequence[Array], failing: Index, progress: Progress
-) -> list[Cause]:
+def diagnose(call: Call, judging: Judging, outputs: Sequence[Array], failing: Index, progress: Progress) -> list[Cause]:
     """Single variants that reproduce every element or, if there are none, pairs. `failing` holds a mismatch."""
-    model = next(iter(variants.values())).model
 
     def reproduces(settings: Mapping[str, Any], indices: Iterable[Index]) -> bool:
-        views = model.layout(call, outputs, settings)
+        views = judging.layout(call, outputs, settings)
 
         def passes(index: Index) -> bool:
-            expected = model.expect(call, *call.read(index), **settings)
+            expected = judging.vary(call, *call.read(index), **settings)
             triples = zip(read_outputs(call, views, index), expected, call.outputs, strict=True)
             return not any(difference(got, wanted, output.dtype).fails.any() for got, wanted, output in triples)
 
@@ -56,7 +54,9 @@ def diagnose(
         return None
 
     for size in (1, 2):
-        groups = (sorted(group, key=lambda v: v.name) for group in itertools.combinations(variants.values(), size))
+        groups = (
+            sorted(group, key=lambda v: v.name) for group in itertools.combinations(judging.variants.values(), size)
+        )
         if causes := list(filter(None, map(cause, groups))):
             return causes
     return []

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..files.scratch import copied, unpacked
 from ..hardware.dtypes import is_float4, parse_dtype
-from ..hardware.errors import Rejected
 from ..numerics.casts import as_float64
 from ..numerics.formats import Array, bits
 from ..numerics.pieces import Index
 from ..ops.call import Call, Output, take
-from ..ops.variant import Expected
-from .scratch import copied, unpacked
+from ..ops.judging import Expected
+from ..text.errors import Rejected
 
 
 class Difference(NamedTuple):

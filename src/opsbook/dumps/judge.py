@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..hardware.chips import MAX_CORES
-from ..hardware.errors import NotModelled, Rejected
 from ..hardware.plan import Plan
-from ..hardware.spelling import parse_int
 from ..numerics.casts import as_float64
 from ..numerics.formats import Array
 from ..numerics.measures import distance
 from ..numerics.pieces import Index, in_parallel
+from ..numerics.progress import Progress, reported, silently
 from ..numerics.standards import STANDARDS, Tally, tally
+from ..ops import find_operator
 from ..ops.call import Call
-from ..ops.registry import Operator, find_operator
-from .calls import prepare, require_count, with_out_dtype
+from ..ops.declaration import Operator
+from ..text.errors import NotModelled, Rejected
+from ..text.spelling import parse_int
 from .diagnosis import diagnose
 from .gate import conform, difference, differing, read_outputs
 from .location import Locator, coordinates
-from .progress import Progress, reported, silently
 from .report import Mismatch, Report
 
 WORST_SHOWN = 5
@@ -53,8 +53,7 @@ class _Trial:
     """One output against one call."""
 
     def __init__(self, operator: Operator, call: Call, outputs: Sequence[Array]) -> None:
-        self.call, self.outputs = call, outputs
-        self.checking, self.variants = operator.module("checking"), operator.module("variants")
+        self.judging, self.call, self.outputs = operator.judging, call, outputs
 
     def examine(self, index: Index) -> tuple[Index, list[_Found], bool, str | None]:
         """Also whether upstream's rule passes the piece, and any concern about the input."""
@@ -65,7 +64,7 @@ class _Trial:
         if not any(differing(got, wanted).any() for got, wanted in zip(actual, golden, strict=True)):
             return index, [], True, concern
         found = []
-        for number, expected in enumerate(self.variants.MODEL.expect(call, *operands)):
+        for number, expected in enumerate(self.judging.slack(call, operands, golden)):
             dtype = call.outputs[number].dtype
             at, got, wanted, fails = difference(actual[number], expected, dtype)
             failing, error = at[fails], distance(got[fails], wanted[fails])
@@ -81,7 +80,7 @@ class _Trial:
             ]
             zero_signs = int(np.count_nonzero((got == 0) & (wanted == 0)))
             found.append(_Found(number, failing, worst, zero_signs, tally(got, wanted, dtype)))
-        upstream = not self.checking.UPSTREAM_RULE or self.checking.upstream_accepts(actual, golden)
+        upstream = not self.judging.upstream or self.judging.upstream.accepts(actual, golden)
         return index, found, upstream, concern
 
     def mismatch(self, number: int, at: tuple[int, ...], expected: float) -> Mismatch:
@@ -103,9 +102,9 @@ def _standards(call: Call, tallies: Sequence[Tally]) -> Iterator[tuple[str, bool
         yield standard, all(verdicts) if verdicts else None, rule + (left_out and f"; no rule for {left_out}")
 
 
-def _plan(call: Call, cores: int | None) -> Plan | None:
+def _plan(operator: Operator, call: Call, cores: int | None) -> Plan | None:
     try:
-        return call.solve(cores)
+        return operator.function(**call.arguments, cores=cores)
     except (NotModelled, Rejected):  # such as float64 Remainder, which has no tiling
         return None
 
@@ -117,13 +116,12 @@ def _plan_notes(plan: Plan | None) -> list[str]:
     return [f"The plan has a {item.kind}. {item.message}" for item in plan.findings if item.severity != "note"]
 
 
-def judge(operator: Operator, call: Call, given: Sequence[Any], cores: int | None, progress: Progress) -> Report:
-    require_count(operator, "outputs", given)
+def judge(operator: Operator, call: Call, arrays: Sequence[Any], cores: int | None, progress: Progress) -> Report:
     outputs = [
         conform(array, output, number > 0)
-        for number, (array, output) in enumerate(zip(given, call.outputs, strict=True))
+        for number, (array, output) in enumerate(zip(arrays, call.outputs, strict=True))
     ]
-    plan = _plan(call, None if cores is None else parse_int("cores", cores, 1, MAX_CORES))
+    plan = _plan(operator, call, None if cores is None else parse_int("cores", cores, 1, MAX_CORES))
     trial, locator = _Trial(operator, call, outputs), Locator(call, plan)
     wrong, tallies = [0] * len(outputs), [Tally()] * len(outputs)
     worst: list[list[tuple[float, tuple[int, ...], float]]] = [[] for _ in outputs]
@@ -142,9 +140,9 @@ def judge(operator: Operator, call: Call, given: Sequence[Any], cores: int | Non
                 worst[number] = sorted(worst[number] + its_worst, key=lambda entry: -entry[0])[:WORST_SHOWN]
                 locator.add(number, call.writes(index)[number], failing)
 
-    rule, standards = trial.checking.UPSTREAM_RULE, list(_standards(call, tallies))
+    rule, standards = trial.judging.upstream, list(_standards(call, tallies))
     failed = first_failing is not None
-    causes = [] if first_failing is None else diagnose(call, trial.variants.VARIANTS, outputs, first_failing, progress)
+    causes = [] if first_failing is None else diagnose(call, trial.judging, outputs, first_failing, progress)
     return Report(
         operator=operator.name,
         counts={
@@ -153,7 +151,11 @@ def judge(operator: Operator, call: Call, given: Sequence[Any], cores: int | Non
         explanations=causes,
         verdicts={"opsbook": not failed, "upstream": upstream if rule else None}
         | {name: said for name, said, _ in standards},
-        rules={"gate": trial.checking.GATE, "opsbook": "the gate, below", "upstream": rule or "no rule is known"}
+        rules={
+            "gate": trial.judging.gate,
+            "opsbook": "the gate, below",
+            "upstream": rule.words if rule else "no rule is known",
+        }
         | {name: text for name, _, text in standards},
         worst=[
             trial.mismatch(number, at, expected) for number, entries in enumerate(worst) for _, at, expected in entries
@@ -183,7 +185,9 @@ def check(
     other sign is counted, and passes.
     """
     operator = find_operator(op)
-    inputs, outputs = ([given] if isinstance(given, np.ndarray) else list(given) for given in (inputs, outputs))
-    attributes = with_out_dtype(operator, attributes, np.asarray(outputs[0]).dtype.name if outputs else None)
-    call = prepare(operator, inputs, attributes if chip is None else {**attributes, "chip": chip})
+    inputs, outputs = ([side] if isinstance(side, np.ndarray) else list(side) for side in (inputs, outputs))
+    operator.require_count("outputs", outputs)
+    inferred = operator.judging.infer([np.asarray(output).dtype.name for output in outputs])
+    stated = {name: value for name, value in (attributes | {"chip": chip}).items() if value is not None}
+    call = operator.prepare(inputs, {**inferred, **stated})
     return judge(operator, call, outputs, cores, silently)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..hardware.display import counted
 from ..hardware.plan import Plan
 from ..hardware.schedules import ravel, unravel
 from ..numerics.formats import Array
 from ..numerics.pieces import Index, extent_of
 from ..ops.call import Call
+from ..text.display import counted
 
 FEW_CORES = 4
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from ..hardware.display import Block, Line, Shown, Table, counted
+from ..text.display import Block, Line, Shown, Table, counted
 
 _WORDS = {True: "pass", False: "FAIL", None: "n/a"}
 

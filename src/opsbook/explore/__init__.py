@@ -6,20 +6,10 @@ from .._lazy import attach
 
 if TYPE_CHECKING:
     from .plots import bars, grid, lines
-    from .quoting import source, table
-    from .samples import activations
+    from .quoting import activations, source, table
     from .widgets import panel
 
 __all__ = ["activations", "bars", "grid", "lines", "panel", "source", "table"]
 __getattr__, __dir__ = attach(
-    __name__,
-    {
-        "activations": "samples",
-        "bars": "plots",
-        "grid": "plots",
-        "lines": "plots",
-        "panel": "widgets",
-        "source": "quoting",
-        "table": "quoting",
-    },
+    __name__, {"plots": "bars grid lines", "quoting": "activations source table", "widgets": "panel"}
 )

@@ -5,15 +5,16 @@ import json
 from collections.abc import Mapping
 from html import escape
 
-from ..ops.registry import Param
-from .panels import Panel
+from ..ops.declaration import Interface
+from ..ops.params import Param
+from .panels import answer
 
 
 def _option(choice: str, selected: bool = False) -> str:
     return f'<option value="{escape(choice)}"{" selected" * selected}>{escape(choice) or "(default)"}</option>'
 
 
-def _control(panel: Panel, param: Param, value: str) -> str:
+def _control(panel: Interface, param: Param, value: str) -> str:
     key = f"{panel.name}-{param.name}"
     # A link that leaves a control out means its default, which need not be how the page starts.
     common = f'id="{key}" name="{param.name}" title="{escape(param.help)}" data-default="{escape(param.example)}"'
@@ -22,7 +23,7 @@ def _control(panel: Panel, param: Param, value: str) -> str:
     if param.kind in ("long", "code"):
         typed += f' rows="{len(value.splitlines()) + 1}" data-kind="{param.kind}" placeholder="{escape(param.help)}"'
         control = f"<textarea {typed}>{escape(value)}</textarea>"
-    elif param.kind == "open":
+    elif param.name == "chip":
         control = f'<input type="text" {typed} list="{key}-list" value="{escape(value)}">'
         control += f'<datalist id="{key}-list">{"".join(map(_option, param.choices))}</datalist>'
     elif param.choices:
@@ -39,7 +40,7 @@ def options_of(param: Param, value: str) -> list[str]:
     return [*dict.fromkeys(extra for extra in (param.example, value) if extra not in param.choices), *param.choices]
 
 
-def form(panel: Panel, values: Mapping[str, str]) -> str:
+def form(panel: Interface, values: Mapping[str, str]) -> str:
     params = [param for param in panel.params if param.name in panel.prerendered or not panel.prerendered]
     controls = "".join(_control(panel, param, values[param.name]) for param in params)
     if panel.prerendered:
@@ -48,7 +49,7 @@ def form(panel: Panel, values: Mapping[str, str]) -> str:
             chosen = dict(zip((param.name for param in params), choices, strict=True))
             hidden = " hidden" * (not chosen.items() <= values.items())
             results += (
-                f'<div data-for="{escape(json.dumps(chosen))}"{hidden}>{panel.answer({**values, **chosen}).html}</div>'
+                f'<div data-for="{escape(json.dumps(chosen))}"{hidden}>{answer(panel, {**values, **chosen}).html}</div>'
             )
         fixed = ", ".join(f"{name} {value}" for name, value in values.items() if name not in panel.prerendered)
         status = (
@@ -57,7 +58,7 @@ def form(panel: Panel, values: Mapping[str, str]) -> str:
         )
     else:
         results, status = (
-            panel.answer(values).html,
+            answer(panel, values).html,
             "This result is for the values above. Changing them needs JavaScript.",
         )
     return (

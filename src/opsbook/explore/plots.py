@@ -17,7 +17,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from ..hardware.display import PALETTE
+from ..text.display import PALETTE
 
 WIDTH = 5.8  # inches; with 11-point type this is still legible on a phone
 DPI = 150

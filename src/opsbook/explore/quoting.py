@@ -1,4 +1,4 @@
-"""Put the package's own source, or a table, on a page."""
+"""Put the package's own source, a table or the sample of activations on a page."""
 
 import inspect
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from ..hardware.display import Table
+from ..numerics.samples import activations as activations
+from ..text.display import Table
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,24 +1,26 @@
 """A panel's face in JupyterLab: ipywidgets."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import ipywidgets
 
-from ..hardware.spelling import parse_choice
-from ..ops.registry import Param
+from ..ops.declaration import Interface, own_function
+from ..ops.params import Param
+from ..text.spelling import parse_choice, typed
 from . import numeric, planning
 from .forms import form, options_of
-from .panels import STATIC_SITE, Panel
+from .panels import STATIC_SITE, answer
 
 PANELS = planning.PANELS | numeric.PANELS
+_IN_LAB = "<p><i>In JupyterLab, this has a control for each parameter of the function.</i></p>"
 
 
 def _control(param: Param, value: str, as_you_type: bool) -> Any:
     look: dict[str, Any] = {"description": param.name, "tooltip": param.help, "style": {"description_width": "105px"}}
     look["layout"] = {"width": "265px"}
-    if param.choices and param.kind != "open":
+    if param.choices and param.name != "chip":
         return ipywidgets.Dropdown(options=options_of(param, value), value=value, **look)
     look |= {"value": value, "placeholder": param.help, "continuous_update": as_you_type and param.kind != "code"}
     if param.kind in ("long", "code"):
@@ -27,7 +29,7 @@ def _control(param: Param, value: str, as_you_type: bool) -> Any:
 
 
 class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
-    def __init__(self, declared: Panel, values: Mapping[str, str]) -> None:
+    def __init__(self, declared: Interface, values: Mapping[str, str]) -> None:
         self._declared = declared
         self.controls = {
             param.name: _control(param, values[param.name], not declared.prerendered) for param in declared.params
@@ -43,24 +45,28 @@ class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
         return {name: control.value for name, control in self.controls.items()}
 
     def _redraw(self, change: object = None) -> None:
-        self.result.value = self._declared.answer(self._values()).html
+        self.result.value = answer(self._declared, self._values()).html
 
     def __repr__(self) -> str:
         return f"<What if: {self._declared.title}>"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle = super()._repr_mimebundle_(**options)
-        # nbval would compare the form, and so its figures would have to be committed.
-        return bundle | {"text/html": form(self._declared, self._values())} if os.environ.get(STATIC_SITE) else bundle
+        if not os.environ.get(STATIC_SITE):
+            return bundle
+        known = PANELS.get(self._declared.name) is self._declared
+        return bundle | {"text/html": form(self._declared, self._values()) if known else _IN_LAB + self.result.value}
 
 
-def panel(name: str, **start: Any) -> PanelWidget:
+def panel(name: str | Callable[..., Any], **start: Any) -> PanelWidget:
     """A what-if widget. Keyword arguments are its controls' first values.
 
     ``name`` is an operator's for its tiling, and with ``_error`` after it for its error plot. The others are
-    ``promote``, ``infer_shape``, ``explain``, ``budget``, ``cast`` and ``first_look``.
+    ``promote``, ``infer_shape``, ``explain``, ``budget``, ``cast`` and ``first_look``. Or give any function that
+    returns a ``Plan``: its signature makes the controls, as it makes the flags of ``opsbook tile FILE.py:FUNCTION``.
     """
-    declared = PANELS[parse_choice("the panel", name, PANELS)]
+    declared = own_function(name) if callable(name) else PANELS[parse_choice("the panel", name, PANELS)]
     if unknown := start.keys() - declared.examples:
-        raise ValueError(f"the panel {name} has no control {min(unknown)!r}; it has {', '.join(declared.examples)}")
-    return PanelWidget(declared, declared.examples | {key: str(value) for key, value in start.items()})
+        controls = ", ".join(declared.examples)
+        raise ValueError(f"the panel {declared.name} has no control {min(unknown)!r}; it has {controls}")
+    return PanelWidget(declared, declared.examples | {key: typed(value) for key, value in start.items()})

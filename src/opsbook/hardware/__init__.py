@@ -1,1 +1,1 @@
-"""Names, chips, buffers and plans. Standard library only."""
+"""Chips, dtypes, buffers, schedules and plans. Standard library only."""

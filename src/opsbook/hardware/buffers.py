@@ -1,11 +1,12 @@
 """Buffers as TPipe's allocator lays them out, and what can be wrong with them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from ..text.spelling import parse_int
+from .dtypes import DTYPES, is_integer, parse_dtype
 from .integers import BLOCK_BYTES, round_up
-from .spelling import parse_int
 
 Kind = Literal["ub_overflow", "buffer_overrun", "field_overflow", "suspected_defect", "idle_cores", "not_modelled"]
 Severity = Literal["error", "warning", "note"]
@@ -51,7 +52,8 @@ class Finding:
 
     ``kind`` is ``ub_overflow``, ``buffer_overrun``, ``field_overflow``, ``suspected_defect``, ``idle_cores``
     or ``not_modelled``. ``severity`` is ``error``, ``warning`` or ``note``. Where they apply, ``buffer`` is a
-    buffer's name and ``excess`` the bytes past its allocation, or past the UB.
+    buffer's name and ``excess`` the bytes past its allocation, or past the UB. ``code`` is a stable short name, such
+    as ``L7`` or ``rows_wrap``; it is the kind wherever that says enough.
     """
 
     kind: Kind
@@ -59,6 +61,10 @@ class Finding:
     message: str
     buffer: str | None = None
     excess: int | None = None
+    code: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "code", self.code or self.kind)
 
 
 def bytes_used(buffers: Iterable[Buffer]) -> int:
@@ -95,3 +101,17 @@ def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding
                 f"{buffer.overrun:,} past its {buffer.allocated:,}."
             )
             yield Finding("buffer_overrun", "error", message, buffer.name, buffer.overrun)
+
+
+def range_findings(limits: Mapping[str, tuple[int, str]]) -> Iterator[Finding]:
+    """Each named value that its integer type cannot hold."""
+    for name, limit in limits.items():
+        if not isinstance(limit, tuple | list) or len(limit) != 2 or not is_integer(dtype := parse_dtype(limit[1])):
+            raise ValueError(f'the limit {name!r} must be (value, integer type), as in (n, "uint32"), not {limit!r}')
+        value, span = parse_int(f"the value of {name!r}", limit[0], -(2**256), 2**256), 2 ** DTYPES[dtype].bits
+        least = 0 if dtype.startswith("u") else -span // 2
+        if not least <= value < least + span:
+            message = (
+                f"{name} reaches {value:,}, which {dtype} cannot hold: it wraps to {(value - least) % span + least:,}."
+            )
+            yield Finding("field_overflow", "error", message, code=f"{name}_wraps")

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
-from .errors import quoted
-from .spelling import parse_int, tidy
+from ..text.errors import NotModelled, quoted
+from ..text.spelling import parse_int, tidy
 
 MAX_CORES = 65535
 MAX_UB_SIZE = 2**30
@@ -12,18 +13,31 @@ MAX_UB_SIZE = 2**30
 
 @dataclass(frozen=True)
 class Chip:
+    """What ``opsbook.chip`` returns.
+
+    Attributes:
+        name: The family, such as ``910B``.
+        arch: The architecture, such as ``DAV_2201``.
+        cores: Vector cores.
+        ub_size: Bytes of UB on each core, as the platform tells a host tiling.
+        ub_usable: The same, less what instructions such as Select need left free.
+        ub_configured: The figure in the platform's configuration, which is what ATB's tilings see.
+    """
+
     name: str
     arch: str
     cores: int = 0  # 0 where only the architecture is known
-    ub_size: int = 0  # as the platform's configuration gives it
-    ub_usable: int = 0  # less the bytes that the platform and its APIs keep
+    ub_size: int = 0
+    ub_usable: int = 0
+    ub_configured: int = 0
+    part: str = ""  # as it was given, if it has not the family's usual cores
 
-    def resources(self, ub_size: int | None, cores: int | None) -> tuple[int, int]:
-        """The UB size and core count that a tiling sees, after the caller's overrides."""
-        return (
-            self.ub_size if ub_size is None else parse_int("ub_size", ub_size, 1, MAX_UB_SIZE),
-            self.cores if cores is None else parse_int("cores", cores, 1, MAX_CORES),
-        )
+    def resources(self, ub_size: Any, cores: Any, seen: int = 0) -> tuple[int, int, dict[str, Any]]:
+        """A tiling's UB size (by default `seen`, or the usual one) and cores, and the arguments that give them."""
+        ub_size = None if ub_size is None else parse_int("ub_size", ub_size, 1, MAX_UB_SIZE)
+        cores = None if cores is None else parse_int("cores", cores, 1, MAX_CORES)
+        arguments = {"chip": self.part or self.name, "ub_size": ub_size, "cores": cores}
+        return ub_size or seen or self.ub_size, cores or self.cores, arguments
 
 
 REGBASE = "DAV_3510"
@@ -32,10 +46,10 @@ ATLAS_A2 = "DAV_2201"
 FAMILIES = {
     chip.name: chip
     for chip in (
-        Chip("950", REGBASE, 64, 253952, 253952),
-        Chip("910B", ATLAS_A2, 48, 196608, 188160),
-        Chip("910_93", ATLAS_A2, 48, 196608, 188160),
-        Chip("310P", "DAV_2002", 8, 262144, 253952),
+        Chip("950", REGBASE, 64, 253952, 253952, 253952),
+        Chip("910B", ATLAS_A2, 48, 196352, 188160, 196608),
+        Chip("910_93", ATLAS_A2, 48, 196352, 188160, 196608),
+        Chip("310P", "DAV_2002", 8, 262144, 253952, 262144),
     )
 }
 
@@ -72,12 +86,13 @@ def _squeezed(text: str) -> str:
 
 def parse_chip(value: str | int) -> Chip:
     """The chip that a family, a SoC name or an architecture stands for."""
-    key = _squeezed(tidy(str(value)[:200])).rpartition("::")[2].removeprefix("ascend")
+    name = re.sub(r"(?i)^ascend[\s_-]*", "", tidy(str(value)[:200]).rpartition("::")[2])
+    key = _squeezed(name)
     if key in _BY_SHORT_NAME:
         return _BY_SHORT_NAME[key]
     for family, cores, parts in PARTS:
         if any(re.fullmatch(_squeezed(part).replace("*", r"\w{1,2}"), key) for part in parts):
-            return replace(FAMILIES[family], cores=cores)
+            return replace(FAMILIES[family], cores=cores, part=name.upper() * (cores != FAMILIES[family].cores))
     arch = re.fullmatch(r"dav([0-9]{4})|(1001|2002|2201|3002|3510)", key)
     if arch:
         name = f"DAV_{arch[1] or arch[2]}"
@@ -86,3 +101,11 @@ def parse_chip(value: str | int) -> Chip:
         f"unknown chip {quoted(value)}; give a family ({', '.join(FAMILIES)}), "
         "a SoC name such as Ascend910B3, or an architecture such as DAV_2201"
     )
+
+
+def chip(name: str) -> Chip:
+    """The UB size and the cores of a family, a SoC name or an architecture: ``chip("Ascend910B3").cores`` is 40."""
+    found = parse_chip(name)
+    if not found.cores:
+        raise NotModelled(f"the UB and the cores of the {found.name} are not known")
+    return found

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
+from ..text.display import PALETTE, TONES, Block, Picture, Table, counted
+from ..text.spelling import Shape
 from .buffers import Buffer, bytes_used, with_offsets
-from .display import PALETTE, TONES, Block, Picture, Table, counted
 from .integers import ceil_div
 from .schedules import DealtSchedule, GridSchedule, Schedule
-from .spelling import Shape
 
 MAX_BANDS = 80
 _BUFFER_COLOURS = [colour for colour in PALETTE if colour != TONES["error"]]
@@ -44,13 +44,13 @@ class _Legend(Table):
 
     def __init__(self, buffers: Sequence[Buffer]) -> None:
         rows = [
-            (buffer.name, offset, buffer.copies, buffer.allocated, buffer.touched, buffer.overrun or None)
+            (str(buffer.name), offset, buffer.copies, buffer.allocated, buffer.touched, buffer.overrun or None)
             for offset, buffer in with_offsets(buffers)
         ]
         headings = ("buffer", "offset", "copies", "bytes each", "touched", "overrun")
         shown = len(headings) if any(buffer.touched is not None for buffer in buffers) else 4
         super().__init__(headings[:shown], (row[:shown] for row in rows))
-        self._colours = {buffer.name: _colour(number) for number, buffer in enumerate(buffers)}
+        self._colours = {str(buffer.name): _colour(number) for number, buffer in enumerate(buffers)}
 
     def _marked(self, column: int, cell: str, tag: str) -> str:
         if column or tag == "th":
@@ -97,7 +97,7 @@ def _bands(cores: int, of: int) -> Iterator[tuple[int, int]]:
 def _core_boxes(schedule: Schedule, view: Shape) -> Iterator[tuple[int, int, Box]]:
     """A first core, a shade and a box for each band. The first axis runs left to right."""
     if isinstance(schedule, DealtSchedule):
-        cores, total = ceil_div(schedule.tile_count, schedule.per_core), math.prod(view)
+        cores, total = schedule.cores, math.prod(view)
         for shade, (first, count) in enumerate(_bands(cores, cores)):
             start, stop = (schedule.elements_before(at * schedule.per_core) for at in (first, first + count))
             yield first, shade, (start / total, 0, (stop - start) / total, 1)
@@ -142,7 +142,7 @@ def tile_map(schedule: Schedule, view: Shape, cores_used: int, passes: Shape | N
         order = "rows run left to right, columns downward" if len(view) > 1 else "left to right"
     else:
         tile, tiles = schedule.tile, min(schedule.per_core, schedule.tile_count)
-        extent, step, order = (tiles,), (1,), "in memory order"
+        extent, step, order = (tiles,), (1,), "tile after tile"
     if passes:
         caption = f"The tile {list(view)}, cut into passes of up to {list(passes)} ({order}):"
         return Picture(_caption(caption) + _ruled(view, passes, caption))
@@ -169,13 +169,15 @@ class Fields(Table):
     """A tiling's fields and their meanings. In HTML they flow into columns, to keep a plan short."""
 
     def __init__(self, fields: Mapping[str, Any], meanings: Mapping[str, str]) -> None:
-        rows = ((name, field_text(value), meanings[name]) for name, value in fields.items())
-        super().__init__(("field", "value", "meaning"), rows)
+        rows = ((str(name), field_text(value), meanings.get(name, "")) for name, value in fields.items())
+        shown = 3 if meanings else 2
+        super().__init__(("field", "value", "meaning")[:shown], (row[:shown] for row in rows))
 
     def html(self) -> str:
         cells = "\n".join(
             f'<div style="break-inside:avoid;padding:3px 0"><span style="font-family:monospace">{escape(name)} '
-            f'<b>{escape(value)}</b></span><br><small style="opacity:.8;font-size:11px">{escape(meaning)}</small></div>'
-            for name, value, meaning in self._lines[1:]
+            f"<b>{escape(value)}</b></span><br>"
+            f'<small style="opacity:.8;font-size:11px">{escape("".join(meaning))}</small></div>'
+            for name, value, *meaning in self._lines[1:]
         )
         return f'<div style="columns:3 150px;margin:10px 0;line-height:1.2;font-size:13px">{cells}</div>'

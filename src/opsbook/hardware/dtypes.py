@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from .errors import Rejected, quoted
-from .spelling import tidy
+from ..text.errors import Rejected, quoted
+from ..text.spelling import tidy
 
 
 class Dtype(NamedTuple):

@@ -1,19 +1,36 @@
 """A tiling plan: the host's numbers, the kernel's buffers and tiles, and whether the two agree."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from .buffers import Buffer, Finding, bytes_used, memory_findings, with_offsets
-from .display import Block, Line, Shown, Verbatim, counted
+from ..text.display import Block, Blocks, Line, Shown, Verbatim, counted
+from ..text.errors import NotModelled, Rejected, quoted
+from ..text.spelling import Shape, ShapeLike, parse_shape, typed
+from . import chips
+from .buffers import Buffer, Finding, bytes_used, fits, memory_findings, range_findings, with_offsets
 from .drawing import Fields, tile_map, ub_blocks
-from .errors import NotModelled, Rejected
-from .schedules import Schedule, Tile
-from .spelling import Shape
+from .schedules import Schedule, Tile, dealt
 
 _SEVERITIES = ("error", "warning", "note")
+
+
+class Load(NamedTuple):
+    """How much work a plan is, and how evenly it is shared.
+
+    Attributes:
+        tiles: Tiles, over all cores.
+        busiest: Elements of ``view`` on the busiest core.
+        balance: An even share over all the chip's cores, divided by ``busiest``. 1 is perfect.
+        bytes_moved: Bytes read plus bytes written in global memory, each tensor once. None for ``Plan.of``.
+    """
+
+    tiles: int
+    busiest: int
+    balance: float
+    bytes_moved: int | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -21,6 +38,7 @@ class Plan(Shown):
     """What an operator's ``solve`` returns. It draws itself in a notebook, and prints as tables.
 
     Attributes:
+        arguments: The call, in plain spellings: ``solve(**plan.arguments)`` is this plan again.
         fields: Upstream's tiling fields, by upstream's names and in its order.
         template: Which of the operator's tilings was chosen.
         test_string: For DynamicMxQuant, the string that upstream's unit tests compare. Otherwise None.
@@ -33,8 +51,9 @@ class Plan(Shown):
     """
 
     operator: str
-    template: str
-    operands: Mapping[str, Any]  # what `run` must be given for the tiles to apply
+    template: str = ""
+    arguments: Mapping[str, Any]
+    patches: tuple[str, ...] = ()  # the arguments that, if given, depart from upstream's code
     fields: Mapping[str, Any]
     meanings: Mapping[str, str]
     ub_size: int
@@ -44,10 +63,76 @@ class Plan(Shown):
     buffers: tuple[Buffer, ...] = ()
     schedule: Schedule | None = None
     passes: Shape | None = None  # for a plan of one tile, what one run of its instructions covers
-    revision: str | None = None
-    test_string: str | None = None
+    bytes_moved: int | None = None
     own_findings: tuple[Finding, ...] = ()
-    notes: tuple[str, ...] = ()
+    # A search never reads these, so they wait. They are partials and not closures, so that a plan pickles.
+    write_notes: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
+    write_test_string: Callable[[], str] | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        buffers: Iterable[Buffer],
+        *,
+        view: ShapeLike,
+        tile: ShapeLike,
+        chip: str = "950",
+        ub_size: int | None = None,
+        cores: int | None = None,
+        fields: Mapping[str, Any] | None = None,
+        limits: Mapping[str, tuple[int, str]] | None = None,
+        name: str = "kernel",
+    ) -> "Plan":
+        """The plan of your own kernel, from its ``InitBuffer`` calls.
+
+        ``view`` is the output's shape, and ``tile``, of the same rank, is what a core holds at a time. Tiles are
+        dealt out in row-major order, ``ceil(tiles / cores)`` to a core. ``fields`` are only shown. ``limits`` has
+        the largest value of each offset or count with its integer type, as in ``{"offset": (value, "uint32")}``;
+        one that does not fit is a ``field_overflow``, with the code ``offset_wraps``.
+        """
+        ub_size, cores, hardware = chips.chip(chip).resources(ub_size, cores)
+        listed = tuple(buffers) if isinstance(buffers, Iterable) else (buffers,)
+        if not listed or not all(isinstance(item, Buffer) for item in listed):
+            raise ValueError(f"buffers must be a list of at least one Buffer, not {quoted(listed)}")
+        view, tile = parse_shape(view), parse_shape(tile)
+        if len(tile) != len(view) or (0 in tile and 0 not in view):
+            raise Rejected(f"tile must have the rank of view {list(view)} and must not be empty, not {list(tile)}")
+        schedule, fields, limits = dealt(view, tile, cores), dict(fields or {}), dict(limits or {})
+        own = {"buffers": listed, "view": view, "tile": tile, "fields": fields, "limits": limits, "name": name}
+        return cls(
+            operator=str(name),
+            arguments=own | hardware,
+            fields=fields,
+            meanings={},
+            ub_size=ub_size,
+            cores=cores,
+            cores_used=schedule.cores,
+            view=view,
+            buffers=listed,
+            schedule=schedule,
+            own_findings=tuple(range_findings(limits)),
+        )
+
+    @property
+    def revision(self) -> str | None:
+        return self.arguments.get("revision")
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self.write_notes())
+
+    @cached_property
+    def test_string(self) -> str | None:
+        return self.write_test_string() if self.write_test_string else None
+
+    @cached_property
+    def load(self) -> Load | None:
+        """The plan's ``Load``, or None where its tiles are not modelled."""
+        if self.schedule is None:
+            return None
+        busiest = self.schedule.busiest
+        balance = math.prod(self.view) / (self.cores * busiest) if busiest else 1.0
+        return Load(self.schedule.tile_count, busiest, balance, self.bytes_moved)
 
     @property
     def ub_used(self) -> int | None:
@@ -63,7 +148,7 @@ class Plan(Shown):
     @property
     def ok(self) -> bool:
         """Whether no finding is an error."""
-        return all(finding.severity != "error" for finding in self.findings)
+        return fits(self.buffers, self.ub_size) and all(found.severity != "error" for found in self.own_findings)
 
     def tiles(self) -> Iterator[Tile]:
         """Every tile, lazily and core by core, each with ``.core`` and ``.index`` (slices into ``view``).
@@ -75,18 +160,13 @@ class Plan(Shown):
         return self.schedule.tiles()
 
     def _balance(self) -> Iterator[Finding]:
-        total = math.prod(self.view)
-        if not total:
-            return
         sentences = []
         if self.cores_used < self.cores:
             sentences.append(f"{self.cores - self.cores_used} of {self.cores} cores stay idle.")
-        if self.schedule is not None and 100 * self.schedule.busiest * self.cores >= 101 * total:
-            busiest, even = self.schedule.busiest, total / self.cores
-            sentences.append(
-                f"The busiest core has {counted(busiest, 'element')}, {busiest / even:.2f} times an even share."
-            )
-        if sentences:
+        if self.load and self.load.balance <= 100 / 101:
+            share = f"{1 / self.load.balance:.2f} times an even share"
+            sentences.append(f"The busiest core has {counted(self.load.busiest, 'element')}, {share}.")
+        if sentences and 0 not in self.view:
             yield Finding("idle_cores", "note", " ".join(sentences))
 
     def _verdict(self) -> Line:
@@ -98,23 +178,34 @@ class Plan(Shown):
         return Line(f"{self.ub_used:,} of {self.ub_size:,} bytes of UB.", "Fits", "good")
 
     def _title(self) -> str:
-        revision = f", revision {self.revision}" if self.revision else ""
-        return f"{self.operands['dtype']} {list(self.operands['shape'])}, {self.template}{revision}"
+        def settings(names: Iterable[str]) -> str:
+            return " and ".join(f"{name} {text}" for name in names if (text := typed(self.arguments[name])))
 
-    def _memory_blocks(self) -> Iterator[Block]:
-        yield self._verdict()
-        for finding in self.findings:
-            yield Line(finding.message, f"{finding.severity} ({finding.kind})", finding.severity)
-        yield from (Line(note, "note", "note") for note in self.notes)
-        if self.buffers:
-            yield from ub_blocks(self.buffers, self.ub_size)
+        call, patch, overrides = self.arguments, settings(self.patches), settings(("ub_size", "cores"))
+        parts = (
+            f"{call.get('dtype', 'view')} {list(call.get('shape', self.view))}",
+            self.template,
+            self.revision and f"revision {self.revision}",
+            patch and f"patched with {patch}",
+            f"on the {call['chip']}{overrides and f' with {overrides}'}",
+        )
+        return ", ".join(filter(None, parts))
+
+    def _memory(self) -> Blocks:
+        return Blocks(
+            self._verdict(),
+            *(Line(found.message, f"{found.severity} ({found.kind})", found.severity) for found in self.findings),
+            *(Line(note, "note", "note") for note in self.notes),
+            *(ub_blocks(self.buffers, self.ub_size) if self.buffers else ()),
+        )
 
     def _blocks(self) -> Iterable[Block]:
         yield Line(self._title(), self.operator)
-        yield from self._memory_blocks()
+        yield from self._memory()._blocks()
         if self.schedule is not None:
             yield tile_map(self.schedule, self.view, self.cores_used, self.passes)
-        yield Fields(self.fields, self.meanings)
+        if self.fields:
+            yield Fields(self.fields, self.meanings)
         if self.test_string:
             yield Verbatim(self.test_string, "Test string")
 
@@ -122,32 +213,15 @@ class Plan(Shown):
         return f"<Plan {self.operator} {self._title()}: {self._verdict().label.lower()}>"
 
 
-def require_match(plan: Plan, operator: str, operands: Mapping[str, Any]) -> None:
-    if plan.operator != operator:
-        raise Rejected(f"this plan is for {plan.operator}, not for {operator}")
-    for name, given in operands.items():
-        if plan.operands[name] != given:
-            raise Rejected(f"this plan is for {name} {plan.operands[name]}, but the call has {given}")
-
-
 def plan_json(plan: Plan) -> dict[str, Any]:
-    return {
-        "operator": plan.operator,
-        "template": plan.template,
-        "revision": plan.revision,
-        "ok": plan.ok,
-        "fields": dict(plan.fields),
-        "test_string": plan.test_string,
-        "view": plan.view,
-        "cores_used": plan.cores_used,
-        "ub_size": plan.ub_size,
-        "ub_used": plan.ub_used,
+    names = "operator template revision arguments ok fields test_string view cores_used ub_size ub_used notes"
+    return {name: getattr(plan, name) for name in names.split()} | {
+        "load": plan.load and plan.load._asdict(),
         "buffers": [
             {**asdict(buffer), "offset": offset, "allocated": buffer.allocated}
             for offset, buffer in with_offsets(plan.buffers)
         ],
         "findings": [asdict(finding) for finding in plan.findings],
-        "notes": plan.notes,
     }
 
 

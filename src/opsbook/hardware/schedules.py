@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..text.spelling import Shape
 from .integers import ceil_div
-from .spelling import Shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,16 +137,11 @@ def grid_schedule(axes: Sequence[Sequence[Run]], tile_for: Callable[..., Shape])
 
 @dataclass(frozen=True)
 class DealtSchedule:
-    """The tensor is cut first, along `axis` into pieces of `step`. Each core then takes `per_core` tiles."""
+    """The tensor is cut first, into tiles. In row-major order, each core then takes `per_core` of them."""
 
     view: Shape
-    axis: int
-    step: int
+    tile: Shape
     per_core: int
-
-    @property
-    def tile(self) -> Shape:
-        return (1,) * self.axis + (min(self.step, self.view[self.axis]), *self.view[self.axis + 1 :])
 
     @property
     def passes(self) -> Shape:
@@ -161,9 +156,19 @@ class DealtSchedule:
         # The first core starts on a full tile, so no core has fewer short ones.
         return self.elements_before(self.per_core)
 
+    @property
+    def cores(self) -> int:
+        return ceil_div(self.tile_count, self.per_core)
+
     def elements_before(self, tile: int) -> int:
-        lines, pieces = divmod(min(tile, self.tile_count), self.passes[self.axis])
-        return lines * math.prod(self.view[self.axis :]) + pieces * math.prod(self.tile)
+        if tile >= self.tile_count:
+            return math.prod(self.view)
+        elements, cross_section = 0, 1
+        for axis, at in enumerate(unravel(tile, self.passes)):
+            start = at * self.tile[axis]
+            elements += cross_section * start * math.prod(self.view[axis + 1 :])
+            cross_section *= min(self.tile[axis], self.view[axis] - start)
+        return elements
 
     def tiles(self) -> Iterator[Tile]:
         for number, index in enumerate(boxes((0,) * len(self.view), self.view, self.tile)):
@@ -174,6 +179,12 @@ class DealtSchedule:
         core, tile = divmod(number, self.per_core)
         full_cores, rest = divmod(self.tile_count, self.per_core)
         return Place(core, tile, self.per_core - (core == full_cores) * (self.per_core - rest))
+
+
+def dealt(view: Shape, tile: Shape, cores: int) -> DealtSchedule:
+    """As few tiles to a core as `cores` allow."""
+    tile = tuple(max(1, min(sizes)) for sizes in zip(tile, view, strict=True))
+    return DealtSchedule(view, tile, max(1, ceil_div(math.prod(map(ceil_div, view, tile)), cores)))
 
 
 Schedule = GridSchedule | DealtSchedule

@@ -2,7 +2,7 @@
 
 import math
 
-from .spelling import Shape
+from ..text.spelling import Shape
 
 
 def padded(shape: Shape, rank: int) -> Shape:

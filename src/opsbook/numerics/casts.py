@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..hardware.dtypes import DTYPES, is_integer, parse_dtype
-from ..hardware.errors import Rejected
-from ..hardware.spelling import parse_choice
+from ..text.errors import Rejected
+from ..text.spelling import parse_choice
 from .formats import FORMATS, Array, Format, bits_dtype, numpy_dtype, spacing
 
 _E1M2_VALUES = np.concatenate([np.arange(8) / 4, -(np.arange(8) / 4)])

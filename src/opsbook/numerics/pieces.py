@@ -12,7 +12,7 @@ import numpy as np
 
 from ..hardware.integers import round_down
 from ..hardware.schedules import boxes
-from ..hardware.spelling import Shape
+from ..text.spelling import Shape
 
 Index = tuple[slice, ...]
 Item = TypeVar("Item")

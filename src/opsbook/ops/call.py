@@ -7,11 +7,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..hardware.errors import UpstreamWarning
-from ..hardware.plan import Plan, require_match
-from ..hardware.spelling import Shape
+from ..hardware.plan import Plan
 from ..numerics.formats import Array, numpy_dtype
 from ..numerics.pieces import PIECE_ELEMENTS, Index, extent_of, in_parallel, pieces
+from ..text.errors import Rejected, UpstreamWarning
+from ..text.spelling import Shape
 
 # What an output holds where no tile wrote. Zeros could pass for results.
 STALE_BYTE = 0xCD
@@ -53,11 +53,13 @@ class Call:
     """An index is a tuple of slices into the first output. The defaults suit an elementwise operator."""
 
     operator: ClassVar[str]
+    planned_for: ClassVar[tuple[str, ...]] = ("shape", "dtype")  # the arguments on which a plan's tiles depend
+    input_labels: ClassVar[tuple[str, ...]]  # for a report
     piece_size: int = PIECE_ELEMENTS  # what suits the fast path
 
     inputs: tuple[Array, ...]
     outputs: tuple[Output, ...]
-    operands: Mapping[str, Any]  # what a plan must have been made for
+    arguments: Mapping[str, Any]  # for the operator's `solve`, spelled as `Plan.arguments` has them
     granules: Mapping[int, int] = {}  # see `pieces`
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
@@ -68,16 +70,17 @@ class Call:
         """The same bits as `kernel`."""
         return self.kernel(*operands)
 
+    def computed(self, *operands: Array) -> tuple[Array, ...]:
+        # Small tensors would not repay building the fast path's tables.
+        return (self.fast if math.prod(self.outputs[0].shape) > 2**14 else self.kernel)(*operands)
+
     def golden(self, *operands: Array) -> tuple[Array, ...]:
         """What a device's output is judged against."""
-        return self.fast(*operands)
+        return self.computed(*operands)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         """Why this piece's result is a known defect, or unknown on the device."""
         return None
-
-    def solve(self, cores: int | None) -> Plan:
-        raise NotImplementedError
 
     def reads(self, index: Index) -> tuple[Index, ...]:
         return (index,) * len(self.inputs)
@@ -95,7 +98,7 @@ class Call:
 
     def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
         """The input values behind one element of an output, by name."""
-        raise NotImplementedError
+        return {label: values[at] for label, values in zip(self.input_labels, self.inputs, strict=True)}
 
     def pieces(self, size: int = PIECE_ELEMENTS) -> Iterator[Index]:
         return pieces(self.outputs[0].shape, self.granules, size=size)
@@ -113,20 +116,26 @@ class Call:
     def execute(self, plan: Plan | None) -> tuple[Array, ...]:
         """Compute every output: by the plain kernel, tile by tile, if there is a plan."""
         if plan is not None:
-            require_match(plan, self.operator, self.operands)
+            self._require_match(plan)
         arrays = self.allocate()
         concerns = self._whole(arrays) if plan is None else self._tiled(arrays, plan)
         for concern in dict.fromkeys(filter(None, concerns)):
             warnings.warn(concern, UpstreamWarning, stacklevel=3)
         return arrays
 
-    def _whole(self, arrays: Sequence[Array]) -> Iterator[str | None]:
-        # Small tensors would not repay building the fast path's tables.
-        compute = self.fast if math.prod(self.outputs[0].shape) > 2**14 else self.kernel
+    def _require_match(self, plan: Plan) -> None:
+        if plan.operator != self.operator:
+            raise Rejected(f"this plan is for {plan.operator}, not for {self.operator}")
+        for name in self.planned_for:
+            planned, actual = (call.get(name, "none") for call in (plan.arguments, self.arguments))
+            if planned != actual:
+                planned, actual = ("left out" if value is None else value for value in (planned, actual))
+                raise Rejected(f"this plan is for {name} {planned}, but the call has {actual}")
 
+    def _whole(self, arrays: Sequence[Array]) -> Iterator[str | None]:
         def work(index: Index) -> str | None:
             operands = self.read(index)
-            results = compute(*operands)
+            results = self.computed(*operands)
             self.write(arrays, index, results)
             return self.concern(operands, results)
 

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
-from ..dumps.atomic import replacing
+from ..files.atomic import replacing
 from .assets import PACKAGE
 
 _JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
@@ -72,8 +72,8 @@ def build(out: Path, *, overwrite: bool = False) -> None:
 def copy_chapters(folder: Path) -> list[Path]:
     """Copy the chapters that `folder` lacks. Returns those that it has in another state, which are kept."""
     folder.mkdir(parents=True, exist_ok=True)
-    kept = []
-    for chapter in sorted((book_root() / "book").glob("*.ipynb")):
+    book, kept = book_root() / "book", []
+    for chapter in [*sorted(book.glob("*.ipynb")), book / "conftest.py"]:  # nbval needs the last
         target = folder / chapter.name
         if not os.path.lexists(target):
             _copy_whole(chapter, target)

@@ -3,14 +3,32 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
+from ..declaration import Operator
+from .contract import DTYPES, MODES
+from .tiling import solve
 
 if TYPE_CHECKING:
     from .call import run
     from .definition import reference
-    from .tiling import solve
-    from .variants import VARIANTS
+    from .judging import VARIANTS
 
 __all__ = ["VARIANTS", "reference", "run", "solve"]
-__getattr__, __dir__ = attach(
-    __name__, {"VARIANTS": "variants", "reference": "definition", "run": "call", "solve": "tiling"}
+__getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
+
+OPERATOR = Operator(
+    "compare_v2",
+    solve,
+    "CompareV2",
+    inputs=("a", "b"),
+    outputs=("dst",),
+    scalars=("b",),
+    example={"shape": "2,128", "mode": "GT"},
+    choices={"dtype": DTYPES, "mode": MODES},
+    help={
+        "shape": "shape of the tile",
+        "mode": "the comparison",
+        "scalar": "b is a scalar",
+        "stride": "elements from one row to the next",
+        "tmp_size": "bytes of the temp buffer",
+    },
 )

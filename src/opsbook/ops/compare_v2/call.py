@@ -6,35 +6,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.errors import Rejected
 from ...hardware.plan import Plan
-from ...hardware.spelling import Shape
 from ...numerics.formats import Array
+from ...text.errors import Rejected
 from ..call import Call, Output
 from . import kernel
+from .contract import check_call, method_of
 from .definition import reference, second_operand
-from .split import check_call, method_of
-from .tiling import solve
 
 _SCALARS = (np.generic, int, float)
 
 
 class CompareCall(Call):
     operator = "compare_v2"
+    input_labels = ("a", "b")
 
-    def __init__(self, a: ArrayLike, b: Any, mode: str, *, chip: str = "910B") -> None:
+    def __init__(self, a: ArrayLike, b: Any, mode: str, chip: str) -> None:
         if isinstance(a, _SCALARS):
             raise Rejected("only b can be a scalar: pass a as an array")
         a = np.asarray(a)
         self.dtype, self.mode, _ = check_call(a.dtype, mode, chip)
-        self.chip, self.scalar = chip, isinstance(b, _SCALARS)
+        self.scalar = isinstance(b, _SCALARS)
         b = second_operand(b, a.dtype)
         if b.dtype.name != self.dtype:
             raise Rejected(f"b must have a's dtype, {self.dtype}, not {b.dtype.name}")
         if not self.scalar and b.shape != a.shape:
             raise Rejected(f"b must be a scalar or have a's shape, {list(a.shape)}, not {list(b.shape)}")
         self.inputs = (a, np.broadcast_to(b, a.shape))
-        self.operands = {"shape": a.shape, "dtype": self.dtype}
+        self.arguments = {"shape": a.shape, "dtype": self.dtype, "mode": self.mode, "scalar": self.scalar, "chip": chip}
         self.outputs = (Output("dst", a.shape, "uint8"),)
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
@@ -50,12 +49,6 @@ class CompareCall(Call):
             return "V1: int32 is ordered by subtraction, which wraps here, so some answers are wrong."
         return "V2: int64 LE computes GE."
 
-    def solve(self, cores: int | None) -> Plan:
-        return solve(**self.operands, mode=self.mode, scalar=self.scalar, chip=self.chip, cores=cores)
-
-    def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
-        return {"a": self.inputs[0][at], "b": self.inputs[1][at]}
-
 
 def run(a: ArrayLike, b: Any, mode: str, *, chip: str = "910B", plan: Plan | None = None) -> Array:
     """One uint8, 0 or 1, for each element, by upstream's method.
@@ -64,6 +57,6 @@ def run(a: ArrayLike, b: Any, mode: str, *, chip: str = "910B", plan: Plan | Non
     The two defects that depend on values are reproduced, with an ``UpstreamWarning``: int32 ordering wraps,
     and int64 LE computes GE. Those that depend on the shape are not; ``solve`` reports them.
     """
-    call = CompareCall(a, b, mode, chip=chip)
+    call = CompareCall(a, b, mode, chip)
     method_of(call.dtype, call.mode)
     return call.execute(plan)[0]

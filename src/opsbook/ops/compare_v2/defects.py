@@ -43,4 +43,4 @@ def suspected_defects(split: Split) -> Iterator[Finding]:
     hits = [_hits(split, rows) for rows in split.group_sizes]
     for label, cause in CAUSES.items():
         if any(group[label] for group in hits):
-            yield Finding("suspected_defect", "warning", f"{label}, inferred from source: {cause}.")
+            yield Finding("suspected_defect", "warning", f"{label}, inferred from source: {cause}.", code=label)

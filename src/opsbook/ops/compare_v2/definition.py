@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.errors import Rejected, quoted
 from ...numerics.formats import Array
-from .split import parse_mode
+from ...text.errors import Rejected, quoted
+from .contract import parse_mode
 
 RELATIONS = {
     "EQ": np.equal,

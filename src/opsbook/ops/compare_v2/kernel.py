@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...numerics.formats import Array
+from .contract import method_of
 from .definition import RELATIONS
-from .split import method_of
 
 
 def compare_instruction(a: Array, b: Array, mode: str) -> Array:

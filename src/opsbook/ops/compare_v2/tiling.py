@@ -1,18 +1,20 @@
 """The plan for one CompareV2 tile. The routine has no host tiling, so the fields' names are opsbook's."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Buffer, bytes_used, fits
 from ...hardware.dtypes import item_size
-from ...hardware.errors import Rejected
 from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, ceil_div, largest, round_up
 from ...hardware.plan import Plan, largest_tile_note
 from ...hardware.schedules import Run, grid_schedule
-from ...hardware.spelling import ShapeLike, parse_int, parse_shape
+from ...text.errors import Rejected
+from ...text.spelling import ShapeLike, parse_int, parse_shape
 from . import temp
+from .contract import check_call
 from .defects import suspected_defects
-from .split import Split, as_rows, check_call
+from .split import Split, as_rows
 
 MEANINGS = {
     "method": "how the answer is formed",
@@ -48,7 +50,7 @@ def _largest_tile(split: Split, tmp_size: int | None, ub_size: int) -> str:
     """More rows can fit where fewer do not, so a tile that fails is only offered smaller ones."""
 
     def buffers(rows: int) -> tuple[Buffer, ...]:
-        return _buffers(replace(split, rows=rows), tmp_size)
+        return _buffers(Split(rows, split.columns, split.stride, split.dtype, split.mode, split.scalar), tmp_size)
 
     top = largest(lambda rows: bytes_used(buffers(rows)) <= ub_size, ub_size // (split.stride * split.size))
     failing = not fits(buffers(split.rows), ub_size)
@@ -61,12 +63,12 @@ def _largest_tile(split: Split, tmp_size: int | None, ub_size: int) -> str:
     return largest_tile_note(top, split.rows, "row", ", short of this one," if failing else "")
 
 
-def _value_notes(split: Split) -> tuple[str, ...]:
+def _notes(split: Split, tmp_size: int | None, ub_size: int) -> Iterator[str]:
     if split.method == "subtract" and split.mode != "NE":
-        return ("V1, inferred from source: the answer is wrong wherever a - b overflows int32.",)
+        yield "V1, inferred from source: the answer is wrong wherever a - b overflows int32."
     if split.method == "vote" and split.mode == "LE":
-        return ("V2, inferred from source: int64 LE computes GE.",)
-    return ()
+        yield "V2, inferred from source: int64 LE computes GE."
+    yield _largest_tile(split, tmp_size, ub_size)
 
 
 def solve(
@@ -88,7 +90,7 @@ def solve(
     request or 8192 bytes, whichever is more. Further leading axes count as rows.
     """
     dtype, mode, found = check_call(dtype, mode, chip)
-    ub_size, _ = found.resources(found.ub_usable if ub_size is None else ub_size, cores)
+    ub_size, _, hardware = found.resources(ub_size, cores, found.ub_usable)
     shape = parse_shape(shape)
     rows, columns = view = as_rows(shape)
     if not rows * columns:
@@ -106,7 +108,9 @@ def solve(
     return Plan(
         operator="compare_v2",
         template=f"{mode} with a {'scalar' if scalar else 'tensor'}",
-        operands={"shape": shape, "dtype": dtype},
+        arguments={"shape": shape, "dtype": dtype, "mode": mode, "scalar": split.scalar}
+        | {"stride": None if stride == round_up(columns, block) else stride, "tmp_size": tmp_size, **hardware},
+        patches=("tmp_size",),
         fields={
             "method": split.method,
             "path": split.path(group),
@@ -133,5 +137,6 @@ def solve(
         schedule=grid_schedule([[Run(1, rows)], [Run(1, columns)]], lambda *extent: extent),
         passes=(pass_rows, columns if by_rows else min(columns, split.lanes)),
         own_findings=tuple(suspected_defects(split)),
-        notes=(*_value_notes(split), _largest_tile(split, tmp_size, ub_size)),
+        bytes_moved=rows * columns * (split.size * (1 if scalar else 2) + 1),
+        write_notes=partial(_notes, split, tmp_size, ub_size),
     )

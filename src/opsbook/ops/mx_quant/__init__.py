@@ -3,25 +3,57 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
+from ..declaration import Interface, Operator
+from .contract import DTYPES, FORMATS, REVISIONS, ROUND_MODES
+from .decoder import explain, explain_or_compare
+from .tiling import solve
 
 if TYPE_CHECKING:
     from .call import run
-    from .decoder import explain
     from .definition import dequantize, pack, reference, unpack
-    from .tiling import solve
-    from .variants import VARIANTS
+    from .judging import VARIANTS
 
 __all__ = ["VARIANTS", "dequantize", "explain", "pack", "reference", "run", "solve", "unpack"]
 __getattr__, __dir__ = attach(
-    __name__,
-    {
-        "VARIANTS": "variants",
-        "dequantize": "definition",
-        "explain": "decoder",
-        "pack": "definition",
-        "reference": "definition",
-        "run": "call",
-        "solve": "tiling",
-        "unpack": "definition",
+    __name__, {"call": "run", "definition": "dequantize pack reference unpack", "judging": "VARIANTS"}
+)
+
+_FIRST_LOOK = Interface(
+    "first_look",
+    solve,
+    "Does a DynamicMxQuant tile fit?",
+    only=("shape", "dtype", "dst", "scale_alg", "revision"),
+    present=lambda plan: plan._memory(),
+)
+_EXPLAIN = Interface(
+    "explain",
+    explain_or_compare,
+    "Tiling string decoder",
+    example={"text": "33 253952 4 32 64 64 64 1 13440 128 2 128 210 210 1528 0 0 0"},
+    kinds={"text": "long", "second_text": "long"},
+    help={"text": "a unit test's string, or a log line", "second_text": "another, to see what changed"},
+)
+OPERATOR = Operator(
+    "mx_quant",
+    solve,
+    "DynamicMxQuant",
+    inputs=("x",),
+    outputs=("y", "scale"),
+    example={"shape": "4096,3584", "dtype": "bfloat16", "dst": "float8_e4m3fn"},
+    choices={"dtype": DTYPES, "dst": FORMATS, "round_mode": [*ROUND_MODES], "scale_alg": (0, 1, 2)}
+    | {"revision": (*REVISIONS, "latest")},
+    help={
+        "dst": "format of the elements",
+        "axis": "the axis that blocks run along",
+        "block_size": "elements that share a scale",
+        "round_mode": "rounding of the elements",
+        "scale_alg": "scale algorithm",
+        "dst_type_max": "algorithm 2's target, from 6 to 12; 0 means 6",
+        "max_low_bound": "algorithm 1's floor under a block's maximum",
+        "revision": "around ops-nn pull request 6938",
+        "reserve": "try a patch: bytes that the host keeps back",
+        "max_blocks": "try a patch: maxUbBlockNum",
+        "buffer_sizes": "try a patch: bytes by buffer, such as mxScaleQueue_=1280",
     },
+    panels=(_FIRST_LOOK, _EXPLAIN),
 )

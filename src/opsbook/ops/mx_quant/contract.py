@@ -2,14 +2,15 @@
 
 import math
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ...hardware.chips import REGBASE, Chip, parse_chip
 from ...hardware.dtypes import BY_CODE, is_float4, require_dtype
-from ...hardware.errors import Rejected
 from ...hardware.integers import ceil_div
-from ...hardware.spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape
+from ...text.errors import Rejected
+from ...text.spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape
 
 DTYPES = ("float16", "bfloat16", "float32")
 SCALE_ALGS = {
@@ -20,7 +21,7 @@ SCALE_ALGS = {
 }
 FORMATS = tuple(SCALE_ALGS)
 ROUND_MODES = {"rint": 4, "round": 0, "floor": 1}  # with the kernel's code for each
-REVISIONS = ("before", "after", "queue_fix")
+REVISIONS = {"before": "438f7e30b", "after": "7703a84c0", "queue_fix": "e5c3fa932"}
 MAX_RANK = 7
 BLOCK_SIZES = range(32, 1025, 32)
 _EPSILON = 2.0**-23
@@ -35,13 +36,15 @@ def to_float32(value: float) -> float:
 
 @dataclass(frozen=True)
 class Attributes:
+    """The defaults are the operator's: `solve` and `run` take theirs from here."""
+
     dst: str
-    axis: int  # counted from the end, so that it holds in a view with fewer leading axes
-    block_size: int
-    round_mode: str
-    scale_alg: int
-    dst_type_max: float
-    max_low_bound: float
+    axis: int = -1  # once checked, it counts from the end, so that it holds in a view with fewer leading axes
+    block_size: int = 32
+    round_mode: str = "rint"
+    scale_alg: int = 0
+    dst_type_max: float = 0
+    max_low_bound: float = 0
 
     @property
     def target(self) -> float:
@@ -94,25 +97,13 @@ def check_blocks(shape: Shape, axis: int, block_size: int) -> tuple[int, int]:
     return axis % rank - rank, block_size
 
 
-def check_call(
-    shape: ShapeLike,
-    dtype: Any,
-    dst: Any,
-    axis: int,
-    block_size: int,
-    round_mode: str,
-    scale_alg: int,
-    dst_type_max: float,
-    max_low_bound: float,
-) -> tuple[Shape, str, Attributes]:
-    shape, dtype, dst = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES), parse_dst(dst)
-    axis, block_size = check_blocks(shape, axis, block_size)
-    round_mode, scale_alg = (
-        parse_choice("round_mode", round_mode, ROUND_MODES),
-        parse_int("scale_alg", scale_alg),
-    )
-    dst_type_max = to_float32(parse_float("dst_type_max", dst_type_max))
-    max_low_bound = to_float32(parse_float("max_low_bound", max_low_bound))
+def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[Shape, str, Attributes]:
+    """`call` has the attributes by name, as they were spelled."""
+    shape, dtype, dst = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES), parse_dst(call["dst"])
+    axis, block_size = check_blocks(shape, call["axis"], call["block_size"])
+    round_mode = parse_choice("round_mode", call["round_mode"], ROUND_MODES)
+    scale_alg = parse_int("scale_alg", call["scale_alg"])
+    dst_type_max, max_low_bound = (to_float32(parse_float(at, call[at])) for at in ("dst_type_max", "max_low_bound"))
 
     if 0 in shape:
         raise Rejected(f"x must not be empty, but its shape is {list(shape)}")
@@ -134,13 +125,3 @@ def check_call(
     if scale_alg != 1 and not (max_low_bound <= _EPSILON or max_low_bound == math.inf):
         raise Rejected(f"max_low_bound must be 0 unless scale_alg is 1, but it is {max_low_bound:.7g}")
     return shape, dtype, Attributes(dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
-
-
-def plan_operands(shape: Shape, dtype: str, attributes: Attributes) -> dict[str, Any]:
-    return {
-        "shape": shape,
-        "dtype": dtype,
-        "dst": attributes.dst,
-        "axis": attributes.axis,
-        "block_size": attributes.block_size,
-    }

@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ...hardware.display import Block, Line, Shown, Table, Verbatim
+from ...hardware.chips import FAMILIES
 from ...hardware.drawing import Fields, field_text
 from ...hardware.dtypes import is_float4
-from ...hardware.errors import Rejected
 from ...hardware.integers import round_up
 from ...hardware.plan import Plan
+from ...text.display import Block, Line, Shown, Table, Verbatim
+from ...text.errors import Rejected
+from ..declaration import Interface
 from .contract import DTYPES, FORMATS, ROUND_MODES
 from .fields import FLOATS, MEANINGS, truncated
 from .texts import read_fields
@@ -50,7 +52,7 @@ def _call_shown(struct: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     return call | {"scale_alg": min(rule, 2), "max_low_bound": fields.get("maxLowBound", 0)}
 
 
-def _differences(given: Mapping[str, Any], plan: Plan) -> dict[str, tuple[Any, Any]]:
+def _differences(shown: Mapping[str, Any], plan: Plan) -> dict[str, tuple[Any, Any]]:
     def agree(name: str, shown: Any) -> bool:
         if isinstance(shown, float):  # a log prints six decimals
             return f"{shown:f}" == f"{plan.fields[name]:f}" or abs(shown - plan.fields[name]) < 3e-6
@@ -58,7 +60,7 @@ def _differences(given: Mapping[str, Any], plan: Plan) -> dict[str, tuple[Any, A
 
     return {
         name: (value, plan.fields.get(name))
-        for name, value in given.items()
+        for name, value in shown.items()
         if name not in plan.fields or not agree(name, value)
     }
 
@@ -90,7 +92,7 @@ class Explanation(Shown):
         template: ``tail_axis``, ``optimized`` or ``generic``.
         fields: The fields that the text shows, by name.
         matches: Each ``dtype``, ``dst`` and ``revision`` that gives exactly those fields.
-        differences: If none does, the nearest call's differing fields, as ``(given, recomputed)``.
+        differences: If none does, the nearest call's differing fields, as ``(shown, recomputed)``.
         summary: The same in a sentence.
     """
 
@@ -112,17 +114,6 @@ class Explanation(Shown):
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.summary}>"
-
-
-def _command(call: Mapping[str, Any]) -> str:
-    defaults = {"block_size": 32, "round_mode": "rint", "cores": 64, "ub_size": 253952}
-    values = {**call, "shape": ",".join(map(str, call["shape"]))}
-    flags = (
-        f"--{name.replace('_', '-')} {field_text(value)}"
-        for name, value in values.items()
-        if value and value != defaults.get(name)
-    )
-    return f"opsbook tile mx_quant {' '.join(flags)}"
 
 
 def _candidates(call: Mapping[str, Any]) -> Iterator[tuple[dict[str, str], Plan]]:
@@ -151,7 +142,7 @@ def explain(text: str) -> Explanation:
         return Explanation(struct, fields, [], {}, "No legal call has this shape and these attributes.")
 
     def remoteness(differences: Mapping[str, tuple[Any, Any]]) -> tuple[int, float]:
-        return len(differences), sum(abs(given - (ours or 0)) for given, ours in differences.values())
+        return len(differences), sum(abs(shown - (ours or 0)) for shown, ours in differences.values())
 
     names, differences = min(tried, key=lambda entry: remoteness(entry[1]))
     nearest = [other for other, theirs in tried if theirs == differences]
@@ -161,7 +152,9 @@ def explain(text: str) -> Explanation:
         summary = f"Shape {list(call['shape'])} gives these numbers with {_summary(nearest)}."
         if struct == "tail_axis":
             summary += f" The field that tells is maxUbBlockNum, {fields.get('maxUbBlockNum', 'which is missing')}."
-    command = _command({"shape": call["shape"], **names, **call})
+    usual = {name: None for name in ("cores", "ub_size") if call[name] == getattr(FAMILIES["950"], name)}
+    arguments = solve(**names, **call | usual).arguments  # type: ignore[arg-type]
+    command = Interface("mx_quant", solve).command(arguments)
     return Explanation(struct, fields, [] if differences else nearest, differences, summary, command)
 
 
@@ -187,3 +180,7 @@ class Comparison(Shown):
             yield Table(("changed field", "first", "second", "meaning"), rows)
         else:
             yield Line("No field that both texts show has changed.")
+
+
+def explain_or_compare(text: str, second_text: str | None = None) -> Explanation | Comparison:
+    return explain(text) if second_text is None else Comparison(explain(text), explain(second_text))

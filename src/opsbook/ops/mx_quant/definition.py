@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.errors import Rejected
 from ...numerics.casts import decode
 from ...numerics.formats import Array, bits, numpy_dtype
 from ...numerics.packing import pack_nibbles, unpack_nibbles
-from .contract import check_blocks, parse_dst, scale_shape
+from ...text.errors import Rejected
+from .contract import Attributes, check_blocks, parse_dst, scale_shape
 from .layout import deinterleave, from_blocks, to_blocks
 
 
@@ -19,7 +19,9 @@ def reference(x: ArrayLike, dst: Any = None, **attributes: Any) -> Array:
         return np.asarray(x).astype(np.float64)
 
 
-def dequantize(y: ArrayLike, scale: ArrayLike, dst: Any, *, axis: int = -1, block_size: int = 32) -> Array:
+def dequantize(
+    y: ArrayLike, scale: ArrayLike, dst: Any, *, axis: int = Attributes.axis, block_size: int = Attributes.block_size
+) -> Array:
     """The float64 values that ``run``'s outputs stand for. A block whose scale code is 255 is all NaN."""
     elements, scales = decode(y, parse_dst(dst)), decode(scale, "float8_e8m0")
     axis, block_size = check_blocks(elements.shape, axis, block_size)

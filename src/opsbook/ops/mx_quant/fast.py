@@ -39,9 +39,9 @@ def _block_maxima(magnitudes: Array) -> Array:
 class _Tables:
     """For a 16-bit type: each maximum's scale code, and each value's element code under each scale."""
 
-    def __init__(self, dtype: np.dtype[Any], given: Attributes) -> None:
-        self._values, self._given = every_value(dtype.name), given
-        self.scales = kernel.scale_codes(self._values[: 2**15].astype(np.float32), dtype.name, given)
+    def __init__(self, dtype: np.dtype[Any], attributes: Attributes) -> None:
+        self._values, self._given = every_value(dtype.name), attributes
+        self.scales = kernel.scale_codes(self._values[: 2**15].astype(np.float32), dtype.name, attributes)
         # A tensor uses few scales, so a row is filled, and its memory touched, on first use.
         self._elements = np.empty((256, 2**16), np.uint8)
         self._filled = np.zeros(256, bool)
@@ -62,36 +62,36 @@ _tables_lock = threading.Lock()
 
 
 @lru_cache(maxsize=16)
-def _cast_table(given: Attributes) -> Array:
-    return kernel.element_codes(every_value("bfloat16").astype(np.float32), given)
+def _cast_table(attributes: Attributes) -> Array:
+    return kernel.element_codes(every_value("bfloat16").astype(np.float32), attributes)
 
 
-def _element_codes(values: Array, given: Attributes) -> Array:
+def _element_codes(values: Array, attributes: Attributes) -> Array:
     """Overwrites `values`. Their top 16 bits, with a sticky last bit, round to 3 mantissa bits as all 32 do."""
     word = bits(values)
     word |= (word & 0xFFFF) + 0xFFFF
     word >>= 16
-    return _cast_table(given).take(word, mode="wrap")
+    return _cast_table(attributes).take(word, mode="wrap")
 
 
 @lru_cache(maxsize=16)
-def _thresholds(given: Attributes) -> list[int]:
+def _thresholds(attributes: Attributes) -> list[int]:
     """For each element code from 1 up, the bits of the least bfloat16 that is cast to it."""
-    codes = _cast_table(given)[:0x7F80]
+    codes = _cast_table(attributes)[:0x7F80]
     return np.searchsorted(codes, np.arange(1, codes[-1] + 1)).tolist()
 
 
-def _float4_magnitudes(scaled: Array, given: Attributes) -> Array:
+def _float4_magnitudes(scaled: Array, attributes: Attributes) -> Array:
     """Count the seven thresholds that each value has reached."""
     y = np.zeros(scaled.shape, np.uint8)
-    for threshold in _thresholds(given):
+    for threshold in _thresholds(attributes):
         y += (scaled >= threshold).view(np.uint8)
     return y
 
 
-def _float8_magnitudes(scaled: Array, given: Attributes) -> Array:
+def _float8_magnitudes(scaled: Array, attributes: Attributes) -> Array:
     """Round on the bits, ties to even. The few results that are subnormal come from the table."""
-    form, thresholds = FORMATS[given.dst], _thresholds(given)
+    form, thresholds = FORMATS[attributes.dst], _thresholds(attributes)
     dropped, least_normal = 7 - form.mantissa_bits, (127 + form.emin) << 7
     work = scaled - thresholds[0]
     subnormal = np.flatnonzero(bits(work) < least_normal - thresholds[0])
@@ -101,45 +101,45 @@ def _float8_magnitudes(scaled: Array, given: Attributes) -> Array:
     work += 2 ** (dropped - 1) - 1 - (least_normal - 2**7)
     work >>= dropped
     y = work.clip(np.int16(0), np.int16(len(thresholds)), out=work).astype(np.uint8)
-    y.reshape(-1)[subnormal] = _cast_table(given).take(scaled.take(subnormal))
+    y.reshape(-1)[subnormal] = _cast_table(attributes).take(scaled.take(subnormal))
     return y
 
 
-def _ordinary_bfloat16(word: Array, magnitude: Array, codes: Array, given: Attributes) -> Array:
+def _ordinary_bfloat16(word: Array, magnitude: Array, codes: Array, attributes: Attributes) -> Array:
     """Overwrites `magnitude`. To scale a bfloat16 is to subtract from its exponent field."""
     scaled = magnitude.view(np.int16)
     scaled -= (np.maximum(codes, _LEAST_ORDINARY_CODE).astype(np.int16) - 127) << 7
-    y = (_float4_magnitudes if is_float4(given.dst) else _float8_magnitudes)(scaled, given)
+    y = (_float4_magnitudes if is_float4(attributes.dst) else _float8_magnitudes)(scaled, attributes)
     sign = (word.view(np.int16) < 0).view(np.uint8)
-    sign *= 8 if is_float4(given.dst) else 128
+    sign *= 8 if is_float4(attributes.dst) else 128
     y |= sign
     return y
 
 
 @lru_cache(maxsize=64)
-def _numeric(given: Attributes) -> Attributes:
+def _numeric(attributes: Attributes) -> Attributes:
     """Without the layout, so that every axis and block size shares the tables."""
-    return replace(given, axis=-1, block_size=32)
+    return replace(attributes, axis=-1, block_size=32)
 
 
-def quantize(x: Array, given: Attributes) -> tuple[Array, Array]:
-    blocks, numeric = to_blocks(x, given.axis, given.block_size), _numeric(given)
+def quantize(x: Array, attributes: Attributes) -> tuple[Array, Array]:
+    blocks, numeric = to_blocks(x, attributes.axis, attributes.block_size), _numeric(attributes)
     word = bits(blocks)
     magnitude = word & (2 ** (8 * x.itemsize - 1) - 1)
     maximum = _block_maxima(magnitude)
     if x.itemsize == 4:
-        codes = kernel.scale_codes(maximum.view(np.float32), "float32", given)
-        multiplier = kernel.multipliers(np.arange(256), given).take(codes)
+        codes = kernel.scale_codes(maximum.view(np.float32), "float32", attributes)
+        multiplier = kernel.multipliers(np.arange(256), attributes).take(codes)
         y = _element_codes(np.multiply(blocks, multiplier, out=magnitude.view(np.float32)), numeric)
-        return as_outputs(y, codes, x.shape, given)
+        return as_outputs(y, codes, x.shape, attributes)
     with _tables_lock:
         tables = _tables(x.dtype, numeric)
     codes = tables.scales.take(maximum)
     unusual = (codes == kernel.NAN_CODE) | ((codes < _LEAST_ORDINARY_CODE) & (maximum != 0))
-    if x.dtype == np.float16 or given.round_mode == "floor" or unusual.any():
+    if x.dtype == np.float16 or attributes.round_mode == "floor" or unusual.any():
         index = np.repeat(codes.astype(np.uint32) << 16, word.shape[2], axis=2)
         index |= word
         y = tables.elements(codes).take(index, mode="wrap")
     else:
         y = _ordinary_bfloat16(word, magnitude, codes, numeric)
-    return as_outputs(y, codes, x.shape, given)
+    return as_outputs(y, codes, x.shape, attributes)

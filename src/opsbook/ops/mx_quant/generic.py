@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ...hardware.errors import Rejected
 from ...hardware.integers import ceil_div, last_piece, round_down, round_up
+from ...text.errors import Rejected
 from .problem import RESERVED_BYTES, Problem
 
 

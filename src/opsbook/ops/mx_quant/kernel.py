@@ -16,31 +16,31 @@ def exponent_and_fraction(values: Array) -> tuple[Array, Array]:
     return (word >> 23) & 0xFF, word & 0x7FFFFF
 
 
-def scale_codes(maximum: Array, dtype: str, given: Attributes) -> Array:
+def scale_codes(maximum: Array, dtype: str, attributes: Attributes) -> Array:
     """Each block's E8M0 code, from its largest magnitude as a float32."""
-    form = FORMATS[given.dst]
-    if given.scale_rule == 0:  # align the exponents; the top of the block may saturate
+    form = FORMATS[attributes.dst]
+    if attributes.scale_rule == 0:  # align the exponents; the top of the block may saturate
         exponent, _ = exponent_and_fraction(maximum)
         code = exponent - form.emax
-    elif given.scale_rule == 1:  # round the scale up, so that nothing saturates
-        bounded = np.maximum(maximum, np.float32(given.max_low_bound))
+    elif attributes.scale_rule == 1:  # round the scale up, so that nothing saturates
+        bounded = np.maximum(maximum, np.float32(attributes.max_low_bound))
         exponent, fraction = exponent_and_fraction(bounded * np.float32(1 / form.largest))
         round_up = np.where(exponent == 0, fraction > 2**22, (fraction > 0) & (exponent < 254))
         code = np.where(maximum == 0, 0, exponent + round_up)
-    elif given.scale_rule == 2:  # a target of 6 or 7, judged on bfloat16's seven bits
+    elif attributes.scale_rule == 2:  # a target of 6 or 7, judged on bfloat16's seven bits
         narrow = cast(maximum, "bfloat16", round_mode="rint" if dtype == "float16" else "trunc")
         exponent, fraction = exponent_and_fraction(narrow.astype(np.float32))
-        code = exponent - 2 + (fraction >> 16 > (64 if given.target == 6 else 96))
+        code = exponent - 2 + (fraction >> 16 > (64 if attributes.target == 6 else 96))
     else:  # any other target
-        exponent, fraction = exponent_and_fraction(maximum * np.float32(1 / given.target))
+        exponent, fraction = exponent_and_fraction(maximum * np.float32(1 / attributes.target))
         code = exponent + ((fraction > 0) & (exponent > 0) & (exponent < 254))
     return np.where(np.isfinite(maximum), np.maximum(code, 0), NAN_CODE).astype(np.uint8)
 
 
-def multipliers(codes: Array, given: Attributes) -> Array:
+def multipliers(codes: Array, attributes: Attributes) -> Array:
     """1 / scale as a float32. For code 0, the rules that work on exponent bits use 0."""
     multiplier = np.ldexp(np.float32(1), 127 - codes.astype(np.int32))
-    if given.scale_rule in (0, 2):
+    if attributes.scale_rule in (0, 2):
         multiplier = np.where(codes == 0, np.float32(0), multiplier)
     return np.where(codes == NAN_CODE, np.float32(np.nan), multiplier)
 
@@ -55,14 +55,14 @@ def underflowed_as_bfloat16(product: Array) -> Array:
     return np.where(np.abs(product) <= np.float32(2.0**-134), np.copysign(np.float32(0), product), product)
 
 
-def element_codes(values: Array, given: Attributes) -> Array:
+def element_codes(values: Array, attributes: Attributes) -> Array:
     """The cast saturates, and turns NaN into +0."""
-    return bits(cast(values, given.dst, round_mode=given.round_mode, saturate=True))
+    return bits(cast(values, attributes.dst, round_mode=attributes.round_mode, saturate=True))
 
 
-def quantize(x: Array, given: Attributes) -> tuple[Array, Array]:
-    blocks = to_blocks(x, given.axis, given.block_size)
+def quantize(x: Array, attributes: Attributes) -> tuple[Array, Array]:
+    blocks = to_blocks(x, attributes.axis, attributes.block_size)
     maximum = np.abs(blocks.astype(np.float32)).max(axis=2, keepdims=True)
-    codes = scale_codes(maximum, x.dtype.name, given)
-    y = element_codes(scaled(blocks, multipliers(codes, given)), given)
-    return as_outputs(y, codes, x.shape, given)
+    codes = scale_codes(maximum, x.dtype.name, attributes)
+    y = element_codes(scaled(blocks, multipliers(codes, attributes)), attributes)
+    return as_outputs(y, codes, x.shape, attributes)

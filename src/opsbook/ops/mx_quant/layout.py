@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ...hardware.integers import round_up
-from ...hardware.spelling import Shape
 from ...numerics.formats import Array
+from ...text.spelling import Shape
 from .contract import Attributes, scale_shape
 
 
@@ -40,9 +40,11 @@ def interleave(codes: Array, shape: Shape) -> Array:
     return (pairs if inner == 1 else np.stack([pairs[:, :, 0], pairs[:, :, 1]], axis=-1)).reshape(shape)
 
 
-def as_outputs(y: Array, codes: Array, shape: Shape, given: Attributes) -> tuple[Array, Array]:
+def as_outputs(y: Array, codes: Array, shape: Shape, attributes: Attributes) -> tuple[Array, Array]:
     """Element and scale codes, from block form to the operator's."""
-    return from_blocks(y, shape, given.axis), interleave(codes, scale_shape(shape, given.axis, given.block_size))
+    return from_blocks(y, shape, attributes.axis), interleave(
+        codes, scale_shape(shape, attributes.axis, attributes.block_size)
+    )
 
 
 def deinterleave(scale: Array, axis: int) -> Array:

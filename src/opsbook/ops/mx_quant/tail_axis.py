@@ -1,17 +1,18 @@
 """The tail-axis template: the host's split and budget, and the kernel's tiles and buffers."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from ...hardware.buffers import Buffer, Finding, bytes_used, fits
+from ...hardware.buffers import Buffer, Finding, fits
 from ...hardware.dtypes import is_float4, item_size
-from ...hardware.errors import Rejected, quoted
 from ...hardware.integers import ceil_div, largest, last_piece, round_up
 from ...hardware.plan import largest_tile_note
 from ...hardware.schedules import grid_schedule, runs
-from ...hardware.spelling import Shape
+from ...text.errors import Rejected, quoted
+from ...text.spelling import Shape
 from .problem import RESERVED_BYTES, Problem
 
 BLOCK = 32
@@ -25,7 +26,15 @@ class Patch:
 
     reserve: int | None
     max_blocks: int | None
-    buffer_sizes: Mapping[str, int]
+    buffer_sizes: Mapping[str, int] | None
+
+    def applied(self, buffers: Iterable[Buffer]) -> tuple[Buffer, ...]:
+        named = {buffer.name: buffer for buffer in buffers}
+        for name, size in (self.buffer_sizes or {}).items():
+            if name not in named:
+                raise Rejected(f"the kernel has no buffer {quoted(name)}; it has {', '.join(named)}")
+            named[name] = replace(named[name], size=size)
+        return tuple(named.values())
 
 
 def max_ub_blocks(ub_size: int, in_bytes: int, dst: str, revision: str, reserve: int | None) -> int:
@@ -89,16 +98,27 @@ def tile_extent(rows: int, columns: int, max_blocks: int) -> Shape:
     return ceil_div(rows, ceil_div(rows, max_blocks // row_blocks)), row_blocks * BLOCK
 
 
+def _notes(max_blocks: int, tile_blocks: int, problem: Problem, revision: str, patch: Patch) -> Iterator[str]:
+    def fitting(budget: int, blocks: int) -> bool:
+        return fits(patch.applied(kernel_buffers(budget, blocks, problem, revision)), problem.ub_size)
+
+    budget = max_blocks
+    if not fitting(budget, 0):  # then the budget has to shrink, and not just the tile
+        budget = largest(lambda blocks: fitting(blocks, 0), problem.ub_size // BLOCK, 2)
+    best = largest(partial(fitting, budget), budget, 2)
+    yield largest_tile_note(best, tile_blocks, "block", " these buffers" if budget == max_blocks else "")
+
+
 def solve_tail_axis(problem: Problem, revision: str, patch: Patch) -> dict[str, Any]:
     """The template's share of a `Plan`'s arguments."""
-    rows, columns, given = problem.outer, problem.length, problem.attributes
+    rows, columns, attributes = problem.outer, problem.length, problem.attributes
     height, width = core_extent(rows, columns, problem.cores)
     down, across = ceil_div(rows, height), ceil_div(columns, width)
     max_blocks = patch.max_blocks or max_ub_blocks(
-        problem.ub_size, item_size(problem.dtype), given.dst, revision, patch.reserve
+        problem.ub_size, item_size(problem.dtype), attributes.dst, revision, patch.reserve
     )
     fields = {
-        "tilingKey": 33 + 32 * given.scale_alg,
+        "tilingKey": 33 + 32 * attributes.scale_alg,
         "blockSize": BLOCK,
         "usedCoreNum": down * across,
         "rowTileNum": down,
@@ -114,29 +134,14 @@ def solve_tail_axis(problem: Problem, revision: str, patch: Patch) -> dict[str, 
     host = {"fields": fields, "view": (rows, columns)}
     if not max_blocks:
         message = "The budget holds no block: maxUbBlockNum is 0, and the kernel would divide by it."
-        return host | {"own_findings": (Finding("ub_overflow", "error", message),)}
-
-    def buffers_for(max_blocks: int, tile_blocks: int) -> tuple[Buffer, ...]:
-        buffers = {buffer.name: buffer for buffer in kernel_buffers(max_blocks, tile_blocks, problem, revision)}
-        for name, size in patch.buffer_sizes.items():
-            if name not in buffers:
-                raise Rejected(f"the kernel has no buffer {quoted(name)}; it has {', '.join(buffers)}")
-            buffers[name] = replace(buffers[name], size=size)
-        return tuple(buffers.values())
+        return host | {"own_findings": (Finding("ub_overflow", "error", message, code="no_block_fits"),)}
 
     schedule = grid_schedule(
         [runs(rows, height), runs(columns, width)], lambda high, wide: tile_extent(high, wide, max_blocks)
     )
     tile_blocks = max(share.tile[0] * round_up(ceil_div(share.tile[1], BLOCK), 2) for share in schedule.shares)
-    buffers = buffers_for(max_blocks, tile_blocks)
-    if bytes_used(buffers) > problem.ub_size:  # then the budget has to shrink, and not just the tile
-        best = largest(lambda blocks: fits(buffers_for(blocks, 0), problem.ub_size), problem.ub_size // BLOCK, 2)
-    else:
-        best = max_blocks
-    proviso = " these buffers" if best == max_blocks else ""
-    best = largest(lambda blocks: fits(buffers_for(best, blocks), problem.ub_size), best, 2)
     return host | {
-        "buffers": buffers,
+        "buffers": patch.applied(kernel_buffers(max_blocks, tile_blocks, problem, revision)),
         "schedule": schedule,
-        "notes": (largest_tile_note(best, tile_blocks, "block", proviso),),
+        "write_notes": partial(_notes, max_blocks, tile_blocks, problem, revision, patch),
     }

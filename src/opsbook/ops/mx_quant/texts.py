@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ...hardware.errors import quoted
-from ...hardware.spelling import tidy
+from ...text.errors import quoted
+from ...text.spelling import tidy
 from .fields import FLOATS, MEANINGS, STRUCTS, fields_of
 
 MAX_TEXT = 100_000

@@ -1,14 +1,15 @@
 """DynamicMxQuant's host tiling: check the call, pick a template, fill in its struct."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Finding
 from ...hardware.chips import MAX_UB_SIZE
-from ...hardware.errors import Rejected
 from ...hardware.plan import Plan
-from ...hardware.spelling import ShapeLike, parse_int, parse_revision, parse_sizes
-from .contract import REVISIONS, check_call, check_chip, plan_operands
+from ...text.errors import Rejected
+from ...text.spelling import ShapeLike, parse_int, parse_revision, parse_sizes
+from .contract import REVISIONS, Attributes, check_call, check_chip
 from .fields import MEANINGS, in_struct_order, string_of
 from .generic import generic_fields
 from .optimized import groups_per_ub, large_fields, small_fields
@@ -28,24 +29,17 @@ def choose_template(problem: Problem) -> str:
     return "optimized_small" if problem.block == 32 else "generic"
 
 
-def host_fields(problem: Problem, template: str, own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
-    """A template's whole struct, and its test string."""
-    struct = "optimized" if template.startswith("optimized") else template
-    fields = in_struct_order(struct, {**problem.shared_fields(), **own})
-    return fields, string_of(struct, fields)
-
-
 def solve(
     shape: ShapeLike,
     dtype: Any,
     dst: Any,
     *,
-    axis: int = -1,
-    block_size: int = 32,
-    round_mode: str = "rint",
-    scale_alg: int = 0,
-    dst_type_max: float = 0,
-    max_low_bound: float = 0,
+    axis: int = Attributes.axis,
+    block_size: int = Attributes.block_size,
+    round_mode: str = Attributes.round_mode,
+    scale_alg: int = Attributes.scale_alg,
+    dst_type_max: float = Attributes.dst_type_max,
+    max_low_bound: float = Attributes.max_low_bound,
     revision: str = "latest",
     reserve: int | None = None,
     max_blocks: int | None = None,
@@ -61,18 +55,18 @@ def solve(
     host keeps back, ``maxUbBlockNum``, and the size of one copy of a buffer, by name. The other templates
     have fields only, and a ``not_modelled`` finding.
     """
-    resources = check_chip(chip).resources(ub_size, cores)
-    checked = check_call(shape, dtype, dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
-    problem, revision = Problem(*checked, *resources), parse_revision(revision, REVISIONS)
+    shape, dtype, attributes = check_call(shape, dtype, locals())
+    ub_size, cores, hardware = check_chip(chip).resources(ub_size, cores)
+    problem, revision = Problem(shape, dtype, attributes, ub_size, cores), parse_revision(revision, REVISIONS)
     patch = Patch(
         None if reserve is None else parse_int("reserve", reserve, 0),
         None if max_blocks is None else parse_int("max_blocks", max_blocks, 1, MAX_UB_SIZE),
-        parse_sizes("buffer_sizes", buffer_sizes or {}),
+        parse_sizes("buffer_sizes", buffer_sizes or {}) or None,
     )
     template = choose_template(problem)
     if template == "tail_axis":
         parts = solve_tail_axis(problem, revision, patch)
-    elif patch != Patch(None, None, {}):
+    elif patch != Patch(None, None, None):
         raise Rejected(f"reserve, max_blocks and buffer_sizes patch the tail_axis template, not {template}")
     else:
         message = f"The buffers and tiles of the {template} template are not modelled."
@@ -81,20 +75,20 @@ def solve(
             "view": (problem.outer, problem.length, problem.inner),
             "own_findings": (Finding("not_modelled", "note", message),),
         }
-    if unchecked := problem.attributes.unchecked():
-        parts["own_findings"] = (
-            *parts.get("own_findings", ()),
-            Finding("suspected_defect", "warning", unchecked),
-        )
-    fields, test_string = host_fields(problem, template, parts.pop("fields"))
+    if unchecked := attributes.unchecked():
+        warning = Finding("suspected_defect", "warning", unchecked, code="unchecked_attribute")
+        parts["own_findings"] = (*parts.get("own_findings", ()), warning)
+    struct = template.removesuffix("_small").removesuffix("_large")
+    fields = in_struct_order(struct, problem.shared_fields() | parts.pop("fields"))
     return Plan(
         operator="mx_quant",
         template=template,
-        operands=plan_operands(*checked),
+        arguments={"shape": shape, "dtype": dtype, **vars(attributes), "revision": revision, **vars(patch), **hardware},
+        patches=tuple(vars(patch)),
         fields=fields,
         meanings=MEANINGS,
-        test_string=test_string,
-        revision=revision,
+        write_test_string=partial(string_of, struct, fields),
+        bytes_moved=problem.bytes_moved,
         ub_size=problem.ub_size,
         cores=problem.cores,
         cores_used=fields["usedCoreNum"],

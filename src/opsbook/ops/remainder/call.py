@@ -7,15 +7,13 @@ import numpy as np
 
 from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import parse_dtype
-from ...hardware.errors import Rejected
 from ...hardware.plan import Plan
 from ...hardware.shapes import broadcast
-from ...hardware.spelling import Shape
 from ...numerics.formats import Array, numpy_dtype
+from ...text.errors import Rejected
 from ..call import Call, Output
 from . import kernel
-from .promotion import promoted, trace
-from .tiling import solve
+from .contract import promoted, trace
 from .traces import INNER_NULL, Trace, accepted
 
 
@@ -45,15 +43,16 @@ def _out_of_range(values: Array, dtype: str) -> bool:
 
 class RemainderCall(Call):
     operator = "remainder"
+    planned_for = ("shape", "dtype", "other_shape")
+    input_labels = ("x", "y")
     piece_size = 2**16
 
-    def __init__(self, x: Any, y: Any, out_dtype: Any = None, *, revision: str = "latest", chip: str = "950") -> None:
+    def __init__(self, x: Any, y: Any, out_dtype: Any, revision: str, chip: str) -> None:
         (x, x_is_scalar), (y, y_is_scalar) = _operand(x), _operand(y)
         if x_is_scalar and y_is_scalar:
             raise Rejected("Remainder has no form for two scalars: pass one of them as an array")
         self.form = "scalar_tensor" if x_is_scalar else "tensor_scalar" if y_is_scalar else "tensor_tensor"
-        self.chip, self.revision = parse_chip(chip), revision
-        self._chip_name, self._shapes = chip, (x.shape, y.shape)
+        self.chip, self.revision, self._shapes = parse_chip(chip), revision, (x.shape, y.shape)
         self._dtypes = (
             parse_dtype(x.dtype),
             parse_dtype(y.dtype),
@@ -67,7 +66,8 @@ class RemainderCall(Call):
         self.compute = traced.compute or out
         shape = broadcast(x.shape, y.shape) or ()
         self.inputs = (np.broadcast_to(x, shape), np.broadcast_to(y, shape))
-        self.operands = {"shape": x.shape, "dtype": self.compute, "other_shape": y.shape}
+        other_shape = None if y.shape == x.shape else y.shape
+        self.arguments = {"shape": x.shape, "dtype": self.compute, "other_shape": other_shape, "chip": chip}
         self.outputs = (Output("out", shape, out),)
 
     def trace_on(self, chip: str) -> Trace:
@@ -97,12 +97,6 @@ class RemainderCall(Call):
             return f"A result does not fit {out}. What the device's cast does then is unknown; here it wraps."
         return None
 
-    def solve(self, cores: int | None) -> Plan:
-        return solve(**self.operands, chip=self._chip_name, cores=cores)
-
-    def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
-        return {"x": self.inputs[0][at], "y": self.inputs[1][at]}
-
 
 def run(
     x: Any,
@@ -122,4 +116,4 @@ def run(
     A float by 0, an infinite ``x`` and any NaN give NaN. It warns off the 950 and in float64, where the
     arithmetic is exact because the kernel is unknown, and for an integer by 0, which gives ``x``.
     """
-    return RemainderCall(x, y, out_dtype, revision=revision, chip=chip).execute(plan)[0]
+    return RemainderCall(x, y, out_dtype, revision, chip).execute(plan)[0]

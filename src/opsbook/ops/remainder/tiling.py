@@ -2,18 +2,20 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...hardware.buffers import Buffer
 from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import item_size, require_dtype
-from ...hardware.errors import NotModelled, Rejected
 from ...hardware.integers import BLOCK_BYTES, REPEAT_BYTES, ceil_div, last_piece, round_down, round_up
 from ...hardware.plan import Plan, largest_tile_note
-from ...hardware.schedules import DealtSchedule
+from ...hardware.schedules import DealtSchedule, dealt
 from ...hardware.shapes import broadcast, broadcast_strides, padded
-from ...hardware.spelling import Shape, ShapeLike, parse_shape
-from .promotion import MAX_RANK
+from ...text.errors import NotModelled, Rejected
+from ...text.spelling import Shape, ShapeLike, parse_shape
+from .contract import MAX_RANK
 
 CACHE_BYTES = 32768
 WORKSPACE_BYTES = 16 * 2**20
@@ -96,14 +98,14 @@ def _one_axis(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, cores: i
         "blockNum": used,
         "scalarFlag": (x == (1,)) + 2 * (y == (1,)),
     }
-    return 8, fields, DealtSchedule(out, 0, tile, ceil_div(tiles, used)), tile
+    return 8, fields, dealt(out, (tile,), used), tile
 
 
-def _cut(out: Shape, elements: int, cores: int) -> DealtSchedule:
+def _cut(out: Shape, elements: int, cores: int) -> tuple[DealtSchedule, int, int]:
+    """Also the axis that is cut, and a tile's length along it."""
     axis = max((axis for axis in range(len(out)) if math.prod(out[axis:]) > elements), default=0)
     step = elements // math.prod(out[axis + 1 :])
-    tiles = math.prod(out[:axis]) * ceil_div(out[axis], step)
-    return DealtSchedule(out, axis, step, ceil_div(tiles, cores))
+    return dealt(out, (*[1] * axis, step, *out[axis + 1 :]), cores), axis, step
 
 
 def _several_axes(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, cores: int) -> Tiling:
@@ -112,35 +114,41 @@ def _several_axes(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, core
     elements = round_down(room, REPEAT_BYTES // item_size(dtype))
     if elements < 1:
         raise Rejected(f"a UB of {ub_size} bytes holds no tile of {dtype}", FAILED)
-    cut = _cut(out, elements, cores)
-    if ceil_div(cut.tile_count, cut.per_core) < cores:
+    cut, axis, step = _cut(out, elements, cores)
+    if cut.cores < cores:
         # Shrink the tile until every core would be as busy as the first, then go one step back.
         wanted, smaller = cores * cut.per_core, range(elements - _STEP, 512, -_STEP)
-        steps = bisect_left(smaller, wanted, key=lambda tried: _cut(out, tried, cores).tile_count)
+        steps = bisect_left(smaller, wanted, key=lambda tried: _cut(out, tried, cores)[0].tile_count)
         elements = round_up(elements - _STEP * steps, _STEP)
-        cut = _cut(out, elements, cores)
+        cut, axis, step = _cut(out, elements, cores)
     fields = {
         "shapeLen": len(out),
-        "ubSplitAxis": cut.axis,
-        "ubFormer": cut.step,
-        "ubTail": last_piece(out[cut.axis], cut.step),
-        "ubOuter": ceil_div(out[cut.axis], cut.step),
+        "ubSplitAxis": axis,
+        "ubFormer": step,
+        "ubTail": last_piece(out[axis], step),
+        "ubOuter": ceil_div(out[axis], step),
         "blockFormer": cut.per_core,
         "blockTail": last_piece(cut.tile_count, cut.per_core),
-        "blockNum": ceil_div(cut.tile_count, cut.per_core),
+        "blockNum": cut.cores,
         "dimProductBeforeUbInner": cut.tile_count,
         "elemNum": elements,
         "outputDims": list(out),
         "inputBrcDims": [list(x), list(y)],
         "inputBrcStrides": [broadcast_strides(x, out), broadcast_strides(y, out)],
     }
-    return int(len(out) - cut.axis > 5), fields, cut, elements
+    return int(len(out) - axis > 5), fields, cut, elements
 
 
 def _buffers(elements: int, budget: Budget) -> tuple[Buffer, ...]:
     size = elements * budget.widest
     temporaries = [Buffer("temporaries", size, copies=budget.temporaries)] if budget.temporaries else []
     return (*(Buffer(name, size, copies=2) for name in ("x", "y", "out")), *temporaries, Buffer("fmod", size))
+
+
+def _notes(elements: int, budget: Budget, ub_size: int) -> Iterator[str]:
+    yield f"The layout is inferred: the host counts {budget.buffers} buffers of {budget.widest}-byte elements."
+    best = round_down((ub_size - budget.reserved) // budget.buffers, BLOCK_BYTES) // budget.widest
+    yield largest_tile_note(best, elements, "element")
 
 
 def solve(
@@ -160,7 +168,7 @@ def solve(
     found = parse_chip(chip)
     if found.arch != REGBASE:
         raise NotModelled(f"only the 950's Remainder tiling is modelled, not the {found.name}'s")
-    ub_size, cores = found.resources(ub_size, cores)
+    ub_size, cores, hardware = found.resources(ub_size, cores)
     shape, dtype = parse_shape(shape), require_dtype("an AI Core compute dtype", dtype, DTYPES, FAILED)
     other = shape if other_shape is None else parse_shape(other_shape)
     out = broadcast(shape, other)
@@ -175,7 +183,7 @@ def solve(
         x, y, view, dtype, ub_size, cores
     )
     budget = BUDGETS[dtype]
-    best = round_down((ub_size - budget.reserved) // budget.buffers, BLOCK_BYTES) // budget.widest
+    others = {"other_shape": None if other == shape else other}
     launch = {
         "tilingKey": key,
         "blockDim": fields["blockNum"],
@@ -185,7 +193,7 @@ def solve(
     return Plan(
         operator="remainder",
         template="one axis" if len(view) == 1 else "broadcast",
-        operands={"shape": shape, "dtype": dtype, "other_shape": other},
+        arguments={"shape": shape, "dtype": dtype, **others, **hardware},
         fields=launch | fields,
         meanings=MEANINGS,
         ub_size=ub_size,
@@ -194,8 +202,6 @@ def solve(
         view=view,
         buffers=_buffers(elements, budget),
         schedule=schedule,
-        notes=(
-            f"The layout is inferred: the host counts {budget.buffers} buffers of {budget.widest}-byte elements.",
-            largest_tile_note(best, elements, "element"),
-        ),
+        bytes_moved=item_size(dtype) * sum(map(math.prod, (shape, other, out))),
+        write_notes=partial(_notes, elements, budget, ub_size),
     )

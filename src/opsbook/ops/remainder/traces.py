@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...hardware.display import Block, Line, Shown, Table
-from ...hardware.errors import Rejected
+from ...text.display import Block, Line, Shown, Table
+from ...text.errors import Rejected
 
 SUCCESS = "ACL_SUCCESS"
 INVALID = "ACLNN_ERR_PARAM_INVALID"

@@ -3,22 +3,46 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
+from ...text.display import Blocks, Line
+from ..declaration import Interface, Operator
+from .contract import DTYPES, REVISIONS, infer_shape
+from .tiling import solve
 
 if TYPE_CHECKING:
     from .call import run
     from .definition import reference
-    from .shapes import infer_shape
-    from .tiling import solve
-    from .variants import VARIANTS
+    from .judging import VARIANTS
 
 __all__ = ["VARIANTS", "infer_shape", "reference", "run", "solve"]
-__getattr__, __dir__ = attach(
-    __name__,
-    {
-        "VARIANTS": "variants",
-        "infer_shape": "shapes",
-        "reference": "definition",
-        "run": "call",
-        "solve": "tiling",
+__getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
+
+_INFER_SHAPE = Interface(
+    "infer_shape",
+    infer_shape,
+    "SeluGrad shape inference",
+    help={
+        "shape": "shape of gradients; -1 is an unknown dimension, -2 an unknown rank",
+        "outputs_shape": "the same, of outputs",
     },
+    example={"shape": "-1,3,4", "outputs_shape": "2,3,4"},
+    present=lambda shape: Blocks(Line(str(list(shape)), "Shape of y", "good")),
+)
+OPERATOR = Operator(
+    "selu_grad",
+    solve,
+    "SeluGrad",
+    inputs=("gradients", "outputs"),
+    outputs=("y",),
+    example={"shape": "4096,4096"},
+    choices={"dtype": DTYPES, "revision": (*REVISIONS, "latest")},
+    help={
+        "shape": "shape of gradients",
+        "outputs_shape": "shape of outputs, if it differs",
+        "outputs_dtype": "dtype of outputs, if it differs",
+        "y_shape": "shape of y, instead of the inferred one",
+        "revision": "around ops-nn pull request 8771",
+        "aclnn": "apply aclnnSeluBackward's checks first",
+        "saturate": "float16 clamps instead of overflowing",
+    },
+    panels=(_INFER_SHAPE,),
 )

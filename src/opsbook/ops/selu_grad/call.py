@@ -1,42 +1,35 @@
 """Run SeluGrad on tensors."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...hardware.plan import Plan
-from ...hardware.spelling import Shape, parse_revision
 from ...numerics.formats import Array
+from ...text.spelling import parse_revision
 from ..call import Call, Output
 from . import kernel
-from .shapes import infer_shape
-from .tiling import check_chip, check_dtypes, solve
+from .contract import REVISIONS, check_chip, check_dtypes, infer_shape
 
 FLOAT16_WHOLE_NUMBERS = 2048
 
 
 class SeluCall(Call):
     operator = "selu_grad"
+    planned_for = ("shape", "dtype", "outputs_shape", "y_shape")
+    input_labels = ("gradient", "output")
     piece_size = 2**16
 
-    def __init__(
-        self,
-        gradients: ArrayLike,
-        outputs: ArrayLike,
-        *,
-        revision: str = "latest",
-        saturate: bool = False,
-        chip: str = "950",
-    ) -> None:
+    def __init__(self, gradients: ArrayLike, outputs: ArrayLike, revision: str, saturate: bool, chip: str) -> None:
         g, o = np.asarray(gradients), np.asarray(outputs)
         check_chip(chip)
-        self.chip, self.revision, self.saturate = chip, parse_revision(revision), bool(saturate)
+        self.revision, self.saturate = parse_revision(revision, REVISIONS), bool(saturate)
         self.dtype = check_dtypes(g.dtype, o.dtype)
         shape = infer_shape(g.shape, o.shape, revision=self.revision)
         self.inputs = (np.broadcast_to(g, shape), np.broadcast_to(o, shape))
-        self.operands = {"shape": g.shape, "dtype": self.dtype, "outputs_shape": o.shape, "y_shape": shape}
+        self.arguments = {"shape": g.shape, "dtype": self.dtype, "revision": self.revision, "chip": chip}
+        self.arguments |= {"outputs_shape": None if o.shape == g.shape else o.shape, "y_shape": None}
         self.outputs = (Output("y", shape, self.dtype),)
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
@@ -49,12 +42,6 @@ class SeluCall(Call):
             if largest > FLOAT16_WHOLE_NUMBERS:
                 return "Before the fix, int32 passes through float16: it loses bits above 2048, and overflows at 65504."
         return None
-
-    def solve(self, cores: int | None) -> Plan:
-        return solve(**self.operands, revision=self.revision, chip=self.chip, cores=cores)
-
-    def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
-        return {"gradient": self.inputs[0][at], "output": self.inputs[1][at]}
 
 
 def run(
@@ -72,4 +59,4 @@ def run(
     linear one. With ``saturate``, float16 clamps to 65504 and turns NaN into 0. That is the documented
     default of the device's control bit, but its setting at a real launch is unknown.
     """
-    return SeluCall(gradients, outputs, revision=revision, saturate=saturate, chip=chip).execute(plan)[0]
+    return SeluCall(gradients, outputs, revision, saturate, chip).execute(plan)[0]

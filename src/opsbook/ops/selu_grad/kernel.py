@@ -1,6 +1,6 @@
 """What the 950 kernel computes, before and after ops-nn pull request 8771."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,10 +51,10 @@ def branches(g: Array, o: Array, dtype: str, saturate: bool) -> tuple[Array, Arr
     return linear, exponential
 
 
-def selu_grad(gradients: Array, outputs: Array, revision: str, saturate: bool) -> Array:
+def selu_grad(gradients: Array, outputs: Array, revision: str, saturate: bool, is_negative: Any = None) -> Array:
     dtype = gradients.dtype.name
     route = route_of(dtype, revision)
     g, o = carried_in(gradients, route, saturate), carried_in(outputs, route, saturate)
     linear, exponential = branches(g, o, route.types[-1], saturate)
-    negative = o <= 0 if revision == "before" else o < 0
-    return carried_out(np.where(negative, exponential, linear), dtype, route, saturate)
+    is_negative = is_negative or (np.less_equal if revision == "before" else np.less)
+    return carried_out(np.where(is_negative(o, 0), exponential, linear), dtype, route, saturate)

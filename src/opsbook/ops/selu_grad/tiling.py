@@ -1,22 +1,21 @@
-"""SeluGrad's contract, its two host tilings and its buffers, on the 950."""
+"""SeluGrad's two host tilings and its buffers, on the 950."""
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Buffer, Finding, fits
-from ...hardware.chips import REGBASE, Chip, parse_chip
-from ...hardware.dtypes import item_size, parse_dtype, require_dtype
-from ...hardware.errors import NotModelled, Rejected
+from ...hardware.dtypes import item_size
 from ...hardware.integers import ceil_div, largest, round_down, round_up
 from ...hardware.plan import Plan, largest_tile_note
 from ...hardware.schedules import DealtSchedule, Schedule, grid_schedule, runs
 from ...hardware.shapes import broadcast, broadcast_strides
-from ...hardware.spelling import Shape, ShapeLike, parse_revision, parse_shape
-from .shapes import MAX_RANK, infer_shape
+from ...text.errors import Rejected
+from ...text.spelling import Shape, ShapeLike, parse_revision, parse_shape
+from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, infer_shape
 
 BUDGET_BYTES = {"float32": 29, "float16": 34, "bfloat16": 34, "int32": 44, "int8": 35, "uint8": 37}
-DTYPES = tuple(BUDGET_BYTES)
 RESERVED_BYTES = 8192
 ALIGN = 32  # meant as bytes, applied to element counts
 MAX_BLOCKS = 65535
@@ -59,28 +58,6 @@ MEANINGS = {
 }
 _ARRAY_FIELDS = ("outputDims", "gradStrides", "outStrides")
 _FIELDS_AFTER = ("totalElements", "blockFormer", "ubFormer", "schMode", "blockDim")
-
-
-def check_chip(chip: str) -> Chip:
-    found = parse_chip(chip)
-    if found.arch != REGBASE:
-        raise NotModelled(f"only the 950's SeluGrad kernel is modelled, not the {found.name}'s")
-    return found
-
-
-def check_dtypes(dtype: Any, outputs_dtype: Any) -> str:
-    name = require_dtype("the dtype of gradients", dtype, DTYPES)
-    if parse_dtype(outputs_dtype) != name:
-        raise Rejected(f"outputs must have the dtype of gradients, {name}, not {parse_dtype(outputs_dtype)}")
-    return name
-
-
-def _check_aclnn(shapes: set[Shape], dtypes: tuple[Any, ...]) -> None:
-    status, allowed = "ACLNN_ERR_PARAM_INVALID", tuple(dtype for dtype in DTYPES if dtype != "uint8")
-    names = {require_dtype("a dtype of aclnnSeluBackward", dtype, allowed, status) for dtype in dtypes}
-    for kind, found in (("dtype", sorted(names)), ("shape", sorted(map(list, shapes)))):
-        if len(found) > 1:
-            raise Rejected(f"aclnnSeluBackward needs one {kind} for all tensors, not {found[0]} and {found[1]}", status)
 
 
 def kernel_buffers(elements: int, dtype: str, revision: str) -> tuple[Buffer, ...]:
@@ -131,22 +108,27 @@ def _broadcasting(
         "schMode": 1,
         "blockDim": ceil_div(items, per_block),
     }
-    return fields, (rows, inner), DealtSchedule((rows, inner), 1, item, per_block), item
+    return fields, (rows, inner), DealtSchedule((rows, inner), (1, min(item, inner)), per_block), item
 
 
 def _faults(fields: dict[str, Any], shape: Shape) -> Iterator[Finding]:
     if fields["blockDim"] > MAX_BLOCKS:
         message = f"blockDim is {fields['blockDim']:,}, past the documented maximum of {MAX_BLOCKS:,}."
-        yield Finding("field_overflow", "error", message)
+        yield Finding("field_overflow", "error", message, code="too_many_blocks")
     if fields["shapeLen"] > MAX_RANK:
         message = f"y has rank {fields['shapeLen']}, and the tiling writes past its arrays of {MAX_RANK} entries."
-        yield Finding("field_overflow", "error", message)
+        yield Finding("field_overflow", "error", message, code="rank_past_arrays")
     if not fields["schMode"] and fields["totalElements"] > math.prod(shape):
         message = (
             f"y has {fields['totalElements']:,} elements and the inputs {math.prod(shape):,}, "
             "so the kernel would read past them (inferred from source)."
         )
-        yield Finding("suspected_defect", "warning", message)
+        yield Finding("suspected_defect", "warning", message, code="reads_past_inputs")
+
+
+def _notes(tile: int, dtype: str, revision: str, ub_size: int) -> Iterator[str]:
+    best = largest(lambda tried: fits(kernel_buffers(tried, dtype, revision), ub_size), ub_size, ALIGN)
+    yield largest_tile_note(best, tile, "element")
 
 
 def solve(
@@ -168,16 +150,16 @@ def solve(
     ``y_shape`` replaces the inferred shape of ``y``, as a tiling test can. With ``aclnn``, the call comes
     through ``aclnnSeluBackward``, which needs equal shapes in both revisions, refuses uint8 and takes any rank.
     """
-    ub_size, cores = check_chip(chip).resources(ub_size, cores)
-    revision, shape = parse_revision(revision), parse_shape(shape)
+    ub_size, cores, hardware = check_chip(chip).resources(ub_size, cores)
+    revision, shape = parse_revision(revision, REVISIONS), parse_shape(shape)
     outputs_dtype = dtype if outputs_dtype is None else outputs_dtype
     outputs_shape = shape if outputs_shape is None else parse_shape(outputs_shape)
     forced = None if y_shape is None else parse_shape(y_shape)
     if aclnn:
-        _check_aclnn({shape, outputs_shape, shape if forced is None else forced}, (dtype, outputs_dtype))
+        check_aclnn({shape, outputs_shape, shape if forced is None else forced}, (dtype, outputs_dtype))
     dtype = check_dtypes(dtype, outputs_dtype)
-    y = shape if aclnn else parse_shape(infer_shape(shape, outputs_shape, revision=revision))
-    y = y if forced is None else forced
+    inferred = shape if aclnn else parse_shape(infer_shape(shape, outputs_shape, revision=revision))
+    y = inferred if forced is None else forced
     if revision == "after" and y != shape:
         raise Rejected(f"y must have the shape of the inputs, {list(shape)}, not {list(y)}")
 
@@ -194,14 +176,14 @@ def solve(
         own, view, schedule, tile = _broadcasting(inputs, y, capacity, cores)
     fields: dict[str, Any] = {name: [] if name in _ARRAY_FIELDS else 0 for name in MEANINGS}
     fields |= {"totalElements": elements, **own}
-    best = largest(lambda tried: fits(kernel_buffers(tried, dtype, revision), ub_size), ub_size, ALIGN)
+    others = {"outputs_shape": None if outputs_shape == shape else outputs_shape, "outputs_dtype": None}
+    others |= {"y_shape": None if y == inferred else y}
     return Plan(
         operator="selu_grad",
         template="broadcast" if fields["schMode"] else "flat",
-        operands={"shape": shape, "dtype": dtype, "outputs_shape": outputs_shape, "y_shape": y},
+        arguments={"shape": shape, "dtype": dtype, **others, "revision": revision, "aclnn": bool(aclnn), **hardware},
         fields=fields if revision == "before" else {name: fields[name] for name in _FIELDS_AFTER},
         meanings=MEANINGS,
-        revision=revision,
         ub_size=ub_size,
         cores=cores,
         cores_used=own["blockDim"],
@@ -209,5 +191,6 @@ def solve(
         buffers=kernel_buffers(tile, dtype, revision) if tile else (),
         schedule=schedule,
         own_findings=tuple(_faults(fields, shape)),
-        notes=(largest_tile_note(best, tile, "element"),),
+        bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(outputs_shape) + elements) if elements else 0,
+        write_notes=partial(_notes, tile, dtype, revision, ub_size),
     )

@@ -3,23 +3,27 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
+from ..declaration import Operator
+from .contract import DTYPES, Param
+from .tiling import solve
 
 if TYPE_CHECKING:
     from .call import run
-    from .checking import upstream_accepts
     from .definition import reference
-    from .tiling import Param, solve
-    from .variants import VARIANTS
+    from .judging import VARIANTS, upstream_accepts
 
 __all__ = ["VARIANTS", "Param", "reference", "run", "solve", "upstream_accepts"]
 __getattr__, __dir__ = attach(
-    __name__,
-    {
-        "Param": "tiling",
-        "VARIANTS": "variants",
-        "reference": "definition",
-        "run": "call",
-        "solve": "tiling",
-        "upstream_accepts": "checking",
-    },
+    __name__, {"call": "run", "definition": "reference", "judging": "VARIANTS upstream_accepts"}
+)
+
+OPERATOR = Operator(
+    "swiglu_quant",
+    solve,
+    "SwigluQuant",
+    inputs=("x",),
+    outputs=("y", "scale"),
+    example={"shape": "128,4096"},
+    choices={"dtype": DTYPES},
+    help={"quant_type": "0, per token, is the only one"},
 )

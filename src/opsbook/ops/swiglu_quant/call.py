@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.chips import parse_chip
 from ...hardware.plan import Plan
-from ...hardware.spelling import Shape
 from ...numerics.formats import Array
 from ...numerics.pieces import Index
+from ...text.spelling import Shape
 from ..call import Call, Output
 from . import fast, kernel
-from .tiling import check_call, check_width, solve
+from .contract import check_call
+from .tiling import check_width
 
 
 class SwigluCall(Call):
     operator = "swiglu_quant"
     piece_size = 2**18
 
-    def __init__(self, x: ArrayLike, *, quant_type: int = 0, chip: str = "910B", ub_size: int | None = None) -> None:
+    def __init__(self, x: ArrayLike, quant_type: int, chip: str, planned_ub: int = 0) -> None:
         x = np.asarray(x)
         shape, dtype, found = check_call(x.shape, x.dtype, quant_type, chip)
-        self.chip, self.width = chip, shape[1] // 2
-        check_width(self.width, ub_size or found.ub_size)
-        self.inputs, self.operands = (x,), {"shape": shape, "dtype": dtype}
+        self.width = shape[1] // 2
+        check_width(self.width, max(planned_ub, found.ub_configured))  # a plan for a larger UB allows wider rows
+        self.inputs, self.arguments = (x,), {"shape": shape, "dtype": dtype, "chip": chip}
         self.outputs = (Output("y", (shape[0], self.width), "int8"), Output("scale", shape[:1], "float32"))
         self.granules = {-1: self.width}
 
@@ -42,9 +42,6 @@ class SwigluCall(Call):
         if y[scale == 0].any():
             return "A row's maximum is so small that 127 / maximum overflows: its scale is 0 and its y saturates."
         return None
-
-    def solve(self, cores: int | None) -> Plan:
-        return solve(**self.operands, chip=self.chip, cores=cores)
 
     def reads(self, index: Index) -> tuple[Index, ...]:
         return (index[:1],)
@@ -71,7 +68,5 @@ def run(x: ArrayLike, *, quant_type: int = 0, chip: str = "910B", plan: Plan | N
     ``a`` is the left half of a row and ``b`` the right. A row of zeros gives zeros and a scale of 0. A row
     with a NaN or an Inf, or with a maximum below about 3.7e-37, gives an ``UpstreamWarning``.
     """
-    # A plan for a larger UB allows wider rows.
-    ub_size = None if plan is None else max(plan.ub_size, parse_chip(chip).ub_size)
-    y, scale = SwigluCall(x, quant_type=quant_type, chip=chip, ub_size=ub_size).execute(plan)
+    y, scale = SwigluCall(x, quant_type, chip, plan.ub_size if plan else 0).execute(plan)
     return y, scale

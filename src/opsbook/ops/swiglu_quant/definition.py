@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.errors import Rejected
 from ...numerics.formats import Array
+from ...text.errors import Rejected
 
 
 def reference(x: ArrayLike, *, quant_type: int = 0) -> Array:

@@ -1,27 +1,21 @@
-"""SwigluQuant's contract, host tiling and buffers, on the 910B."""
+"""SwigluQuant's host tiling and buffers, on the 910B."""
 
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Buffer, Finding, fits
-from ...hardware.chips import ATLAS_A2, REGBASE, Chip, parse_chip
-from ...hardware.dtypes import require_dtype
-from ...hardware.errors import NotModelled, Rejected, quoted
 from ...hardware.integers import MAX_REPEATS, largest, last_piece, round_up
 from ...hardware.plan import Plan, largest_tile_note
 from ...hardware.schedules import GridSchedule, Run, grid_schedule
-from ...hardware.spelling import Shape, ShapeLike, parse_shape
+from ...text.errors import Rejected
+from ...text.spelling import ShapeLike
+from .contract import BAD_DIMENSION, check_call
 
-DTYPES = ("float16", "bfloat16")
 BUDGET_BYTES_PER_ELEMENT = 25
 ELEMENTS_PER_BLOCK = 16
-MAX_TENSOR_BYTES = 256 * 2**30
-MAX_LAST_DIMENSION_950 = 10145
 UINT32 = 2**32
 _TILING_KEYS = {"float16": 106, "bfloat16": 206}
-_BAD_DIMENSION = "ERROR_INVALID_TENSOR_DIM"
 
 MEANINGS = {
     "rowLen": "rows",
@@ -47,48 +41,6 @@ MEANINGS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Param:
-    """ATB's ``SwigluQuantParam``: ``quant_type`` must be 0 (per token), and ``reserved`` 8 zero bytes.
-
-    ``bytes(param)`` is the struct as it lies in memory.
-    """
-
-    quant_type: int = 0
-    reserved: bytes = bytes(8)
-
-    def __post_init__(self) -> None:
-        if self.quant_type != 0:
-            raise Rejected(f"quant_type must be 0 (per token), not {quoted(self.quant_type)}", "ERROR_INVALID_PARAM")
-        if list(self.reserved) != [0] * 8:
-            raise Rejected(f"reserved must be 8 zero bytes, not {quoted(self.reserved)}", "ERROR_INVALID_PARAM")
-
-    def __bytes__(self) -> bytes:
-        return struct.pack("<i8B", self.quant_type, *self.reserved)
-
-
-def check_call(shape: ShapeLike, dtype: Any, quant_type: int, chip: str) -> tuple[Shape, str, Chip]:
-    found, shape = parse_chip(chip), parse_shape(shape)
-    Param(quant_type=quant_type)
-    if found.arch not in (ATLAS_A2, REGBASE):
-        raise Rejected(f"SwigluQuant needs a 910B, 910_93 or 950, not a {found.name}", "ERROR_INVALID_PARAM")
-    dtype = require_dtype("x's dtype", dtype, DTYPES, "ERROR_INVALID_TENSOR_INI_MATCH")
-    if len(shape) != 2:
-        raise Rejected(f"x must have rank 2, not {len(shape)}", "ERROR_INVALID_TENSOR_DIM_NUM")
-    if 0 in shape:
-        raise Rejected(f"x must not be empty, but its shape is {list(shape)}", _BAD_DIMENSION)
-    if shape[1] % 2:
-        raise Rejected(f"x's last dimension must be even, not {shape[1]}", _BAD_DIMENSION)
-    if 2 * shape[0] * shape[1] > MAX_TENSOR_BYTES:
-        raise Rejected(f"x may take at most 256 GiB, but its shape is {list(shape)}", "ERROR_INVALID_TENSOR_SIZE")
-    if found.arch == REGBASE:
-        if shape[1] > MAX_LAST_DIMENSION_950:
-            message = f"on the 950, x's last dimension may be at most {MAX_LAST_DIMENSION_950 - 1}, not {shape[1]}"
-            raise Rejected(message, _BAD_DIMENSION)
-        raise NotModelled("on the 950, SwigluQuant runs ops-nn's kernel, which is not modelled")
-    return shape, dtype, found
-
-
 def rows_per_tile(width: int, ub_size: int) -> int:
     """Whole rows that the host's byte budget allows; 0 when not even one fits."""
     elements = ub_size // BUDGET_BYTES_PER_ELEMENT
@@ -101,7 +53,7 @@ def check_width(width: int, ub_size: int) -> None:
         raise Rejected(
             f"a row must fit one tile: with {ub_size} bytes of UB, x's last dimension may be at most {widest}, "
             f"not {2 * width}",
-            _BAD_DIMENSION,
+            BAD_DIMENSION,
         )
 
 
@@ -121,25 +73,34 @@ def kernel_buffers(rows: int, width: int) -> tuple[Buffer, ...]:
 
 
 def _wraps(rows: int, width: int, cores: int, schedule: GridSchedule) -> Iterator[Finding]:
-    def overflow(message: str) -> Finding:
-        return Finding("field_overflow", "error", message)
+    def overflow(code: str, message: str) -> Finding:
+        return Finding("field_overflow", "error", message, code=code)
 
     covered = sum(share.grid[0] * share.extent[0] for share in schedule.shares)
     if rows >= UINT32:
-        yield overflow(f"rowLen is 32 bits wide, so {rows:,} rows wrap to {rows % UINT32:,}; the rest are lost.")
+        yield overflow(
+            "rows_wrap", f"rowLen is 32 bits wide, so {rows:,} rows wrap to {rows % UINT32:,}; the rest are lost."
+        )
     elif covered < rows:
         yield overflow(
+            "head_rows_wrap",
             f"rowLenPerHeadCore rounds up in 32 bits, and {rows:,} + {cores - 1} wraps: "
-            f"{rows - covered:,} rows are lost."
+            f"{rows - covered:,} rows are lost.",
         )
     if schedule.shares:
         last = schedule.shares[-1]
         start = (covered - last_piece(last.extent[0], last.tile[0])) * width
         if start >= UINT32:
             yield overflow(
+                "offset_wraps",
                 f"The kernel's offset into y is 32 bits wide, so the last tile, at element {start:,}, "
-                f"lands on element {start % UINT32:,} (inferred from source)."
+                f"lands on element {start % UINT32:,} (inferred from source).",
             )
+
+
+def _notes(rows: int, width: int, ub_size: int) -> Iterator[str]:
+    best = largest(lambda tried: fits(kernel_buffers(tried, width), ub_size), ub_size // width)
+    yield largest_tile_note(best, rows, "row")
 
 
 def solve(
@@ -153,7 +114,7 @@ def solve(
 ) -> Plan:
     """The plan for an input of ``shape`` [N, 2H]. Fields wrap at 32 bits, as upstream's do."""
     shape, dtype, found = check_call(shape, dtype, quant_type, chip)
-    ub_size, cores = found.resources(ub_size, cores)
+    ub_size, cores, hardware = found.resources(ub_size, cores, found.ub_configured)
     rows, width = shape[0] % UINT32, shape[1] // 2
     check_width(width, ub_size)
     used = max(1, min(cores, rows))
@@ -163,11 +124,10 @@ def solve(
     head_tile, tail_tile = min(budget, head.length), min(budget, tail.length)
     schedule = grid_schedule([[head, tail], [Run(1, width)]], lambda *extent: (budget, width))
     tile_rows = max(head_tile, tail_tile)
-    best = largest(lambda tried: fits(kernel_buffers(tried, width), ub_size), ub_size // width)
     return Plan(
         operator="swiglu_quant",
         template="per token",
-        operands={"shape": shape, "dtype": dtype},
+        arguments={"shape": shape, "dtype": dtype, "quant_type": 0, **hardware},
         fields={
             "rowLen": rows,
             "colLen": width,
@@ -198,5 +158,6 @@ def solve(
         buffers=kernel_buffers(tile_rows, width),
         schedule=schedule,
         own_findings=tuple(_wraps(shape[0], width, used, schedule)),
-        notes=(largest_tile_note(best, tile_rows, "row"),),
+        bytes_moved=shape[0] * (2 * shape[1] + width + 4),
+        write_notes=partial(_notes, tile_rows, width, ub_size),
     )

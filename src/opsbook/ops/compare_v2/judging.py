@@ -1,0 +1,80 @@
+"""How an output of CompareV2 is judged, inputs with edge values, and how other implementations differ."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...numerics.formats import Array
+from ..judging import Expected, Judging, Rule, mix_in
+from ..variant import Change
+from . import kernel
+from .call import CompareCall, run
+from .definition import reference
+
+
+def upstream_accepts(outputs: Sequence[Array], golden: Sequence[Array]) -> bool:
+    return np.array_equal(outputs[0] != 0, golden[0] != 0)
+
+
+def draw(rng: np.random.Generator, call: CompareCall, shapes: Sequence[tuple[int, ...]]) -> tuple[Array, ...]:
+    dtype = call.inputs[0].dtype
+    a, b = (np.array(rng.integers(-5, 6, shapes[0])).astype(dtype) for _ in range(2))
+    edges: list[tuple[Any, Any]]
+    if dtype.kind == "f":
+        edges = [(np.nan, 1), (1, np.nan), (np.nan, np.nan), (0.0, -0.0), (np.inf, np.inf), (-np.inf, np.inf)]
+    else:
+        limits = np.iinfo(dtype)
+        edges = [(limits.max, -2), (2**24 + 1, 2**24), (2**24, 2**24 + 1), (limits.min, 2), (limits.max, 0)]
+        edges += [(2**32, 0), (2**31, 2**31 - 1)] if dtype.itemsize == 8 else []
+    if call.scalar:  # b is given, so put a next to it
+        near = call.inputs[1].flat[0] + np.array([-1, 0, 1], dtype)
+        edges += [(value, 0) for value in near.tolist()]
+    mix_in(rng, (a, b), edges)
+    return a, b
+
+
+def vary(call: CompareCall, a: Array, b: Array, *, method: str = "", mode: str | None = None) -> tuple[Expected, ...]:
+    mode = mode or call.mode
+    if method == "float32":
+        a, b = a.astype(np.float32), b.astype(np.float32)
+    if method in kernel.METHODS:
+        return (Expected(kernel.METHODS[method](a.ravel(), b.ravel(), mode).reshape(a.shape)),)
+    return (Expected(reference(a, b, mode)),)
+
+
+def _when(dtypes: str, modes: str, **settings: str) -> Callable[[CompareCall], Iterator[Change]]:
+    def changes(call: CompareCall) -> Iterator[Change]:
+        if call.dtype.startswith(dtypes) and (not modes or call.mode in modes.split()):
+            yield Change(settings)
+
+    return changes
+
+
+JUDGING = Judging(
+    run,
+    CompareCall,
+    gate="Every byte is the true answer, 0 or 1. Upstream's known defects fail.",
+    upstream=Rule("an exact match, read as bool, so a 2 passes as 1", upstream_accepts),
+    draw=draw,
+    vary=vary,
+    mistakes=(
+        (
+            "int32_wrap",
+            "The order is the sign of a - b in int32, which wraps (V1).",
+            _when("int32", "GT GE LT LE", method="subtract"),
+        ),
+        ("le_as_ge", "LE gives the answer of GE, as upstream's int64 path does (V2).", _when("", "LE", mode="GE")),
+        (
+            "nan_ne_false",
+            "NE with a NaN gives 0, as the bare instruction and upstream's one-axis routine do.",
+            _when("float", "NE", method="native"),
+        ),
+        (
+            "through_float32",
+            "The integers were cast to float32 first, where neighbours above 2^24 are equal.",
+            _when("int", "", method="float32"),
+        ),
+    ),
+)
+VARIANTS = JUDGING.variants

@@ -1,0 +1,68 @@
+"""The half of an operator's declaration that needs NumPy: how it runs, and how an output of it is judged."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..numerics.formats import Array
+from .call import Call
+from .variant import Variant
+
+
+class Expected(NamedTuple):
+    """A piece of one output. Where there are bounds, any value between them passes too."""
+
+    value: Array
+    low: Array | None = None
+    high: Array | None = None
+
+
+class Rule(NamedTuple):
+    words: str
+    accepts: Callable[[Sequence[Array], Sequence[Array]], bool]  # a piece of the outputs, and of the golden
+
+
+def _usual_draw(rng: np.random.Generator, call: Call, shapes: Sequence[tuple[int, ...]]) -> Sequence[Array]:
+    return [rng.standard_normal(shape).astype(x.dtype) for x, shape in zip(call.inputs, shapes, strict=True)]
+
+
+@dataclass(frozen=True)
+class Judging:
+    run: Callable[..., Any]
+    call: Callable[..., Call]  # takes `run`'s arguments, but for the plan
+    _: KW_ONLY
+    gate: str = "Every element is ours, to the bit."
+    # (call, operands, golden): the room that the gate leaves around a piece of the kernel's own result.
+    slack: Callable[..., Sequence[Expected]] = lambda call, operands, golden: [*map(Expected, golden)]
+    upstream: Rule | None = None
+    draw: Callable[..., Sequence[Array]] = _usual_draw  # inputs with edge values in them
+    # Attributes that follow from the dtypes of a device's outputs, where those are known.
+    infer: Callable[[Sequence[str | None]], Mapping[str, Any]] = lambda dtypes: {}
+    # Each variant's name, its message, and either settings for `vary` or a function that yields `Change`s.
+    mistakes: Sequence[tuple[str, str, Any]] = ()
+    vary: Callable[..., Sequence[Expected]] = lambda call, *operands: [*map(Expected, call.golden(*operands))]
+    # Views through which a variant's outputs, if in another memory order, read as the usual one.
+    layout: Callable[..., Sequence[Array]] = lambda call, arrays, settings: arrays
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        return {name: Variant(name, message, forms, self) for name, message, forms in self.mistakes}
+
+    def prepare(self, *operands: Any, **attributes: Any) -> Call:
+        """The call that `run` makes of these arguments."""
+        bound = inspect.signature(self.run).bind(*operands, **attributes)
+        bound.apply_defaults()
+        return self.call(**{name: value for name, value in bound.arguments.items() if name != "plan"})
+
+
+def mix_in(rng: np.random.Generator, arrays: Sequence[Array], edges: Sequence[Sequence[Any]]) -> None:
+    """Write each edge case, which has a value for each array, at a random position. Earlier ones come first."""
+    size = arrays[0].size
+    count = min(size, max(len(edges), size // 64))
+    positions = rng.choice(size, count, replace=False)
+    for array, column in zip(arrays, zip(*edges, strict=True), strict=True):
+        array.flat[positions] = np.resize(np.array(column).astype(array.dtype), count)

@@ -1,0 +1,1 @@
+"""Errors, what people type, and a description shown as text or HTML. Standard library only."""

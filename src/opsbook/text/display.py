@@ -1,0 +1,167 @@
+"""A result describes itself once, as blocks. They become terminal text or HTML, with all text escaped."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any, Literal, Protocol
+
+Tone = Literal["good", "error", "warning", "note"]
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
+TONES = {"good": "#009E73", "error": "#D55E00", "warning": "#E69F00", "note": "#999999"}
+_CELL = "padding:2px 16px 2px 0;vertical-align:top;border-bottom:1px solid #8883;text-align:"
+
+
+def printable(text: str) -> str:
+    """Text whose control characters cannot drive a terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Block(Protocol):
+    def text(self) -> str: ...
+    def html(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sentence, with an optional label before it and a tone that marks it."""
+
+    body: str
+    label: str = ""
+    tone: Tone | None = None
+
+    def text(self) -> str:
+        return printable(f"{self.label}: {self.body}" if self.label else self.body)
+
+    def html(self) -> str:
+        mark = f";border-left:4px solid {TONES[self.tone]};padding-left:8px" if self.tone else ""
+        label = f"<b>{escape(self.label)}:</b> " if self.label else ""
+        return f'<div style="margin:5px 0;overflow-wrap:anywhere{mark}">{label}{escape(self.body)}</div>'
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Text that is meant to be copied, with its spaces kept."""
+
+    body: str
+    label: str
+
+    def text(self) -> str:
+        return printable(f"{self.label}: {self.body}")
+
+    def html(self) -> str:
+        body = f'<span style="font-family:monospace;white-space:pre-wrap">{escape(self.body)}</span>'
+        return f'<div style="margin:5px 0"><b>{escape(self.label)}:</b> {body}</div>'
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Markup that a terminal goes without."""
+
+    markup: str
+
+    def text(self) -> str:
+        return ""
+
+    def html(self) -> str:
+        return self.markup
+
+
+class Shown:
+    """Gives a result its `str` and its notebook display."""
+
+    def _blocks(self) -> Iterable[Block]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        parts = []
+        for block in self._blocks():
+            text = block.text()
+            if text:
+                parts.append(f"\n{text}\n" if isinstance(block, Table) else text)
+        return "\n".join(parts).replace("\n\n\n", "\n\n").strip("\n")
+
+    def _repr_html_(self) -> str:
+        body = "\n".join(block.html() for block in self._blocks())
+        return f'<div class="opsbook" style="font-size:14px;line-height:1.4;max-width:860px">{body}</div>'
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        # What nbval compares, and what a notebook shows before it is run.
+        return {"text/plain": str(self)}
+
+
+class Blocks(Shown):
+    def __init__(self, *blocks: Block) -> None:
+        self._listed = blocks
+
+    def _blocks(self) -> Iterable[Block]:
+        return self._listed
+
+
+class Table(Shown):
+    """Rows under headings. Integers get thousands separators, and columns of numbers align right."""
+
+    def __init__(self, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        values = [list(row) for row in rows]
+        if any(len(row) != len(headings) for row in values):
+            raise ValueError(f"every row of this table needs {len(headings)} cells, one for each heading")
+        self._lines = [[str(heading) for heading in headings], *([_cell(v) for v in row] for row in values)]
+        self._right = [all(_is_number(line[column]) for line in self._lines[1:]) for column in range(len(headings))]
+
+    def _blocks(self) -> Iterable[Block]:
+        return [self]
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def text(self) -> str:
+        lines = [[printable(cell) for cell in line] for line in self._lines]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        return "\n".join(
+            "  ".join(
+                cell.rjust(width) if right else cell.ljust(width)
+                for cell, width, right in zip(line, widths, self._right, strict=True)
+            ).rstrip()
+            for line in lines
+        )
+
+    def html(self) -> str:
+        def row(line: list[str], tag: str) -> str:
+            cells = (
+                f'<{tag} style="{_CELL}{"right" if right else "left"}">{self._marked(column, cell, tag)}</{tag}>'
+                for column, (cell, right) in enumerate(zip(line, self._right, strict=True))
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "\n".join([row(self._lines[0], "th"), *(row(line, "td") for line in self._lines[1:])])
+        table = f'<table style="border-collapse:collapse;margin:6px 0;table-layout:auto">{body}</table>'
+        return f'<div style="overflow-x:auto">{table}</div>'
+
+    def _marked(self, column: int, cell: str, tag: str) -> str:
+        """A cell's HTML. Subclasses decorate it."""
+        return escape(cell)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str | bool):
+        return str(value)
+    if value is None:
+        return "-"
+    if hasattr(value, "__index__") and not hasattr(value, "__len__"):
+        return f"{int(value):,}"
+    # NumPy's own reprs change between versions.
+    return f"{float(value):.7g}" if hasattr(value, "__float__") and not hasattr(value, "__len__") else str(value)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell.replace(",", "").removesuffix("%"))
+    except ValueError:
+        return cell in ("-", "")
+    return True
