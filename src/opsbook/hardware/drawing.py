@@ -132,7 +132,7 @@ def _ruled(extent: Shape, step: Shape, label: str) -> str:
     return _svg(label, 30, [_rect(0, 1, 0, 30, f'fill="{_CORE_COLOURS[0]}"'), lines])
 
 
-def tile_map(schedule: Schedule, view: Shape, cores_used: int, passes: Shape | None) -> Picture:
+def tile_map(schedule: Schedule, view: Shape, launched: str, passes: Shape | None) -> Picture:
     """The tensor coloured by core, then the first core's part enlarged to show its tiles."""
     if not schedule.tile_count:
         return Picture(_caption("No tile is computed."))
@@ -153,8 +153,8 @@ def tile_map(schedule: Schedule, view: Shape, cores_used: int, passes: Shape | N
         if top == 0 and free <= left < 0.93:
             shapes.append(_label(left, _MAP_HEIGHT + 13, f"↑{core}"))
             free = left + 0.124
-    whole = f"The tensor {list(view)} on {counted(cores_used, 'core')} ({order}):"
-    part = f"The first core's part, in {counted(tiles, 'tile')} of up to {list(tile)}:"
+    whole = f"The tensor {list(view)} {launched} ({order}):"
+    part = f"The first {'block' if 'blocks' in launched else 'core'}'s part, in {counted(tiles, 'tile')} of up to {list(tile)}:"
     return Picture(
         _caption(whole) + _svg(whole, _MAP_HEIGHT + 16, shapes) + _caption(part) + _ruled(extent, step, part)
     )

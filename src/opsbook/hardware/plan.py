@@ -33,6 +33,18 @@ class Load(NamedTuple):
     bytes_moved: int | None
 
 
+class Knob(NamedTuple):
+    """What `solve`'s argument `tile` stands at in a plan."""
+
+    value: int
+    unit: str  # in the singular, such as "row"
+    step: int = 1  # only its multiples are worth trying
+
+
+def _no_edges(plan: "Plan") -> Mapping[str, bool]:
+    return {}
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Plan(Shown):
     """What an operator's ``solve`` returns. It draws itself in a notebook, and prints as tables.
@@ -63,11 +75,13 @@ class Plan(Shown):
     buffers: tuple[Buffer, ...] = ()
     schedule: Schedule | None = None
     passes: Shape | None = None  # for a plan of one tile, what one run of its instructions covers
+    knob: Knob | None = None
     bytes_moved: int | None = None
     own_findings: tuple[Finding, ...] = ()
     # A search never reads these, so they wait. They are partials and not closures, so that a plan pickles.
     write_notes: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
     write_test_string: Callable[[], str] | None = field(default=None, compare=False)
+    conditions: Callable[["Plan"], Mapping[str, bool]] = field(default=_no_edges, compare=False)  # by edge
 
     @classmethod
     def of(
@@ -124,6 +138,11 @@ class Plan(Shown):
     @cached_property
     def test_string(self) -> str | None:
         return self.write_test_string() if self.write_test_string else None
+
+    @cached_property
+    def edges(self) -> frozenset[str]:
+        """The names of the tiling's edge conditions that this call reaches. The operator's ``EDGES`` describes each."""
+        return frozenset(name for name, holds in self.conditions(self).items() if holds)
 
     @cached_property
     def load(self) -> Load | None:
@@ -191,6 +210,11 @@ class Plan(Shown):
         )
         return ", ".join(filter(None, parts))
 
+    def _launched(self) -> str:
+        if self.cores_used > self.cores:
+            return f"in {self.cores_used:,} blocks, for {counted(self.cores, 'core')}"
+        return f"on {counted(self.cores_used, 'core')}"
+
     def _memory(self) -> Blocks:
         return Blocks(
             self._verdict(),
@@ -203,7 +227,7 @@ class Plan(Shown):
         yield Line(self._title(), self.operator)
         yield from self._memory()._blocks()
         if self.schedule is not None:
-            yield tile_map(self.schedule, self.view, self.cores_used, self.passes)
+            yield tile_map(self.schedule, self.view, self._launched(), self.passes)
         if self.fields:
             yield Fields(self.fields, self.meanings)
         if self.test_string:
@@ -216,6 +240,7 @@ class Plan(Shown):
 def plan_json(plan: Plan) -> dict[str, Any]:
     names = "operator template revision arguments ok fields test_string view cores_used ub_size ub_used notes"
     return {name: getattr(plan, name) for name in names.split()} | {
+        "edges": sorted(plan.edges),
         "load": plan.load and plan.load._asdict(),
         "buffers": [
             {**asdict(buffer), "offset": offset, "allocated": buffer.allocated}

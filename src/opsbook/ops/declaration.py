@@ -86,6 +86,7 @@ class Operator(Interface):
     inputs: tuple[str, ...]  # the parameters of `run` that are tensors
     outputs: tuple[str, ...]
     scalars: tuple[str, ...] = ()  # the inputs that may be scalars instead
+    edges: Mapping[str, str] = field(default_factory=dict)  # why each of its plans' edge conditions matters
     panels: tuple[Interface, ...] = ()  # besides its tiling's
 
     @cached_property

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...hardware.plan import Plan
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...text.errors import Rejected
 from ..call import Call, Output
@@ -24,7 +25,7 @@ class CompareCall(Call):
     def __init__(self, a: ArrayLike, b: Any, mode: str, chip: str) -> None:
         if isinstance(a, _SCALARS):
             raise Rejected("only b can be a scalar: pass a as an array")
-        a = np.asarray(a)
+        a = as_array(a)
         self.dtype, self.mode, _ = check_call(a.dtype, mode, chip)
         self.scalar = isinstance(b, _SCALARS)
         b = second_operand(b, a.dtype)

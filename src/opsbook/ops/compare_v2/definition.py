@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...text.errors import Rejected, quoted
 from .contract import parse_mode
@@ -22,7 +23,7 @@ RELATIONS = {
 def second_operand(b: Any, dtype: np.dtype[Any]) -> Array:
     """`b` as an array. A Python number becomes a scalar of `dtype`."""
     if isinstance(b, np.generic) or not isinstance(b, int | float):
-        return np.asarray(b)
+        return as_array(b)
     try:
         with np.errstate(over="ignore"):
             converted = np.array(b, dtype)
@@ -35,5 +36,5 @@ def second_operand(b: Any, dtype: np.dtype[Any]) -> Array:
 
 def reference(a: ArrayLike, b: Any, mode: str) -> Array:
     """The true answer, as uint8. With a NaN, NE gives 1 and every other mode 0; +0 equals -0."""
-    a = np.asarray(a)
+    a = as_array(a)
     return np.asarray(RELATIONS[parse_mode(mode)](a, second_operand(b, a.dtype))).view(np.uint8)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ...hardware.dtypes import is_float4
 from ...hardware.integers import ceil_div, round_up
 from ...hardware.plan import Plan
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...numerics.pieces import Index
 from ...text.spelling import Shape, parse_revision
@@ -22,7 +23,7 @@ class MxCall(Call):
     planned_for = ("shape", "dtype", "dst", "axis", "block_size")
 
     def __init__(self, x: ArrayLike, chip: str, revision: str, **call: Any) -> None:
-        x = np.asarray(x)
+        x = as_array(x)
         check_chip(chip)
         shape, self.dtype, attributes = check_call(x.shape, x.dtype, call)
         self.inputs, self.attributes, self.revision = (x,), attributes, parse_revision(revision, REVISIONS)

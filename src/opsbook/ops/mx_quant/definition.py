@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...numerics.arrays import as_array
 from ...numerics.casts import decode
 from ...numerics.formats import Array, bits, numpy_dtype
 from ...numerics.packing import pack_nibbles, unpack_nibbles
@@ -16,7 +17,7 @@ from .layout import deinterleave, from_blocks, to_blocks
 def reference(x: ArrayLike, dst: Any = None, **attributes: Any) -> Array:
     """The real values that are to be quantised: ``x`` in float64. The other arguments change nothing."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(x).astype(np.float64)
+        return as_array(x).astype(np.float64)
 
 
 def dequantize(
@@ -38,7 +39,7 @@ def dequantize(
 
 
 def _codes(name: str, values: ArrayLike, width: int) -> Array:
-    array = np.asarray(values)
+    array = as_array(values)
     if array.dtype == numpy_dtype("float4_e2m1"):
         array = bits(array)
     if array.ndim == 0 or array.dtype.kind not in "iu":

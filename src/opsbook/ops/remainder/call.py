@@ -9,6 +9,7 @@ from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import parse_dtype
 from ...hardware.plan import Plan
 from ...hardware.shapes import broadcast
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array, numpy_dtype
 from ...text.errors import Rejected
 from ..call import Call, Output
@@ -23,7 +24,7 @@ def _operand(value: Any) -> tuple[Array, bool]:
         if not -(2**63) <= value < 2**63:
             raise Rejected("a Python int stands for an int64 scalar, and this one does not fit")
         value = np.int64(value)
-    return np.asarray(value), isinstance(value, np.generic | bool | float | complex)
+    return as_array(value), isinstance(value, np.generic | bool | float | complex)
 
 
 def convert(values: Array, dtype: str) -> Array:

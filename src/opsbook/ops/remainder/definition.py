@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 
 
@@ -13,7 +14,7 @@ def reference(x: ArrayLike, y: ArrayLike, out_dtype: Any = None) -> Array:
 
     An integer by 0 is ``x``, as upstream documents; a float by 0 is NaN. ``out_dtype`` changes nothing.
     """
-    x, y = np.asarray(x), np.asarray(y)
+    x, y = as_array(x), as_array(y)
     with np.errstate(all="ignore"):
         if x.dtype.kind in "biu" and y.dtype.kind in "biu":
             x, y = x.astype(np.int64), y.astype(np.int64)

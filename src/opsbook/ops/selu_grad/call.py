@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...hardware.plan import Plan
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...text.spelling import parse_revision
 from ..call import Call, Output
@@ -22,7 +23,7 @@ class SeluCall(Call):
     piece_size = 2**16
 
     def __init__(self, gradients: ArrayLike, outputs: ArrayLike, revision: str, saturate: bool, chip: str) -> None:
-        g, o = np.asarray(gradients), np.asarray(outputs)
+        g, o = as_array(gradients), as_array(outputs)
         check_chip(chip)
         self.revision, self.saturate = parse_revision(revision, REVISIONS), bool(saturate)
         self.dtype = check_dtypes(g.dtype, o.dtype)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 
 SCALE = 1.0507009873554804934
@@ -12,5 +13,5 @@ SCALE_ALPHA = 1.7580993408473768599
 def reference(gradients: ArrayLike, outputs: ArrayLike) -> Array:
     """The gradient in float64. ``outputs`` is SELU's result. At zero and NaN it takes the linear branch."""
     with np.errstate(all="ignore"):
-        g, o = np.asarray(gradients).astype(np.float64), np.asarray(outputs).astype(np.float64)
+        g, o = as_array(gradients).astype(np.float64), as_array(outputs).astype(np.float64)
         return np.asarray(g * np.where(o < 0, o + SCALE_ALPHA, SCALE))

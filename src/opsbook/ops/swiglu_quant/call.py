@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...hardware.plan import Plan
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...numerics.pieces import Index
 from ...text.spelling import Shape
@@ -21,7 +22,7 @@ class SwigluCall(Call):
     piece_size = 2**18
 
     def __init__(self, x: ArrayLike, quant_type: int, chip: str, planned_ub: int = 0) -> None:
-        x = np.asarray(x)
+        x = as_array(x)
         shape, dtype, found = check_call(x.shape, x.dtype, quant_type, chip)
         self.width = shape[1] // 2
         check_width(self.width, max(planned_ub, found.ub_configured))  # a plan for a larger UB allows wider rows

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ..judging import Expected, Judging, Rule
 from . import fast, kernel
@@ -34,7 +35,7 @@ def upstream_accepts(outputs: Sequence[ArrayLike], golden: Sequence[ArrayLike]) 
     It subtracts ``y`` in int8, so a difference of 128 or 255 wraps and passes. For its original golden, call
     ``VARIANTS["float16_golden"]``.
     """
-    (y, scale), (golden_y, golden_scale) = (map(np.asarray, pair) for pair in (outputs, golden))
+    (y, scale), (golden_y, golden_scale) = (map(as_array, pair) for pair in (outputs, golden))
     difference = np.abs(y.astype(np.int8) - golden_y.astype(np.int8))
     return bool((difference <= 1).all() and np.allclose(scale, golden_scale, rtol=1e-4, atol=1e-4, equal_nan=True))
 
