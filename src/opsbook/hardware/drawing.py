@@ -154,7 +154,7 @@ def tile_map(schedule: Schedule, view: Shape, launched: str, passes: Shape | Non
             shapes.append(_label(left, _MAP_HEIGHT + 13, f"↑{core}"))
             free = left + 0.124
     whole = f"The tensor {list(view)} {launched} ({order}):"
-    part = f"The first {'block' if 'blocks' in launched else 'core'}'s part, in {counted(tiles, 'tile')} of up to {list(tile)}:"
+    part = f"The first one's part, in {counted(tiles, 'tile')} of up to {list(tile)}:"
     return Picture(
         _caption(whole) + _svg(whole, _MAP_HEIGHT + 16, shapes) + _caption(part) + _ruled(extent, step, part)
     )
