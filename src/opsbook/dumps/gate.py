@@ -7,6 +7,7 @@ import numpy as np
 
 from ..files.scratch import copied, unpacked
 from ..hardware.dtypes import is_float4, parse_dtype
+from ..numerics.arrays import as_array
 from ..numerics.casts import as_float64
 from ..numerics.formats import Array, bits
 from ..numerics.pieces import Index
@@ -37,6 +38,9 @@ def difference(actual: Array, expected: Expected, dtype: str) -> Difference:
     if expected.low is not None and expected.high is not None:
         low, high = (bound.ravel()[at].astype(np.float64) for bound in (expected.low, expected.high))
         passes |= (low <= got) & (got <= high)
+        passes |= (low == -np.inf) & (high == np.inf)  # a NaN too
+    for mask in expected.unknown.values():
+        passes |= np.broadcast_to(mask, actual.shape).ravel()[at]
     return Difference(at, got, wanted, ~passes)
 
 
@@ -61,7 +65,7 @@ def _in_storage_type(array: Array, output: Output, secondary: bool) -> Array:
 
 def conform(values: Any, output: Output, secondary: bool) -> Array:
     """A device's output in the type and shape that `run` would give it."""
-    array, shape = _in_storage_type(np.asarray(values), output, secondary), output.shape
+    array, shape = _in_storage_type(as_array(values), output, secondary), output.shape
     if is_float4(output.dtype) and array.shape in ((*shape[:-1], shape[-1] // 2), (np.prod(shape) // 2,)):
         return unpacked(array, shape)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..hardware.chips import MAX_CORES
 from ..hardware.plan import Plan
+from ..numerics.arrays import as_array
 from ..numerics.casts import as_float64
 from ..numerics.formats import Array
 from ..numerics.measures import distance
@@ -185,9 +186,10 @@ def check(
     other sign is counted, and passes.
     """
     operator = find_operator(op)
-    inputs, outputs = ([side] if isinstance(side, np.ndarray) else list(side) for side in (inputs, outputs))
+    inputs, outputs = ([side] if hasattr(side, "dtype") else list(side) for side in (inputs, outputs))
+    outputs = list(map(as_array, outputs))
     operator.require_count("outputs", outputs)
-    inferred = operator.judging.infer([np.asarray(output).dtype.name for output in outputs])
+    inferred = operator.judging.infer([output.dtype.name for output in outputs])
     stated = {name: value for name, value in (attributes | {"chip": chip}).items() if value is not None}
     call = operator.prepare(inputs, {**inferred, **stated})
     return judge(operator, call, outputs, cores, silently)

@@ -62,6 +62,9 @@ class Report(Shown):
         """Whether every element is within the operator's gate."""
         return not self.mismatches
 
+    def __bool__(self) -> bool:
+        return self.passed
+
     def _blocks(self) -> Iterable[Block]:
         counts = "; ".join(f"{wrong:,} of {size:,} in {name}" for name, (wrong, size) in self.counts.items())
         if self.passed:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..hardware.dtypes import DTYPES, is_integer, parse_dtype
 from ..text.errors import Rejected
 from ..text.spelling import parse_choice
+from .arrays import as_array
 from .formats import FORMATS, Array, Format, bits_dtype, numpy_dtype, spacing
 
 _E1M2_VALUES = np.concatenate([np.arange(8) / 4, -(np.arange(8) / 4)])
@@ -94,7 +95,7 @@ def cast(values: ArrayLike, dtype: Any, *, round_mode: str = "none", saturate: b
     overflows to Inf (NaN in E4M3FN) and an integer keeps its low bits. Integers saturate by default and floats
     do not; float4 always does, and float32 cannot. A float result of zero keeps its sign.
     """
-    array, name = np.asarray(values), parse_dtype(dtype)
+    array, name = as_array(values), parse_dtype(dtype)
     mode = parse_choice("round_mode", str(round_mode).lower().removeprefix("cast_"), ROUNDERS)
     if array.dtype.kind in "cOSU":
         raise Rejected(f"cast takes real numbers, not {array.dtype}")
@@ -110,7 +111,7 @@ def cast(values: ArrayLike, dtype: Any, *, round_mode: str = "none", saturate: b
 
 def decode(codes: ArrayLike, dtype: Any) -> Array:
     """The float64 values of ``dtype``'s bit patterns. E8M0's code 0 is 2^-127, and its code 255 is NaN."""
-    array, name = np.asarray(codes), parse_dtype(dtype)
+    array, name = as_array(codes), parse_dtype(dtype)
     if name not in FORMATS and name != "float8_e8m0":
         raise Rejected(f"{name} is not a floating-point format that opsbook can decode")
     if array.dtype.kind in "iu":

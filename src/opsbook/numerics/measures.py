@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..hardware.dtypes import require_dtype
+from .arrays import as_array
 from .formats import FORMATS, Array, spacing
 
 
@@ -16,7 +17,7 @@ def ulp_error(actual: ArrayLike, truth: ArrayLike, dtype: Any) -> Array:
     """
     form = FORMATS[require_dtype("dtype", dtype, tuple(FORMATS))]
     with np.errstate(all="ignore"):
-        got, wanted = np.asarray(actual).astype(np.float64), np.asarray(truth).astype(np.float64)
+        got, wanted = as_array(actual).astype(np.float64), as_array(truth).astype(np.float64)
         return distance(got, wanted) / spacing(wanted, form)
 
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..hardware.plan import Plan
+from ..hardware.schedules import ravel, unravel
 from ..numerics.formats import Array, numpy_dtype
 from ..numerics.pieces import PIECE_ELEMENTS, Index, extent_of, in_parallel, pieces
 from ..text.errors import Rejected, UpstreamWarning
@@ -45,8 +46,8 @@ def _take_from_view(array: Array, view: Shape, index: Index) -> Array:
     if array.shape == view or array.flags.c_contiguous:
         return take(array.reshape(view), index)
     # Reshaping a strided or broadcast array would copy all of it.
-    flat = np.ravel_multi_index(np.ix_(*(np.arange(part.start, part.stop) for part in index)), view)
-    return take(array[np.unravel_index(flat, array.shape)], ())
+    flat = ravel(np.ix_(*(np.arange(part.start, part.stop) for part in index)), view)
+    return take(array[unravel(flat, array.shape)], ())  # NumPy 2.4.6 unravels a long (N, 1) index wrongly
 
 
 class Call:

@@ -19,6 +19,8 @@ class Expected(NamedTuple):
     value: Array
     low: Array | None = None
     high: Array | None = None
+    # Where the device's answer is unknown, by the reason: a clause, and a mask. Any value passes, and is counted.
+    unknown: Mapping[str, Array] = {}
 
 
 class Rule(NamedTuple):
