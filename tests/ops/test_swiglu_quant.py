@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import BF16, assert_same_bits, errors, every_value, pick, rows, stored
 
-from opsbook import NotModelled, Rejected, UpstreamWarning
+from opsbook import Rejected, UpstreamWarning
 from opsbook.ops import swiglu_quant
 from opsbook.ops.swiglu_quant import fast, kernel
 
@@ -97,8 +97,7 @@ def test_contract(shape, dtype, options, status):
 def test_the_widest_rows():
     assert swiglu_quant.solve((1, 15712), "float16").ub_used == 133728
     assert swiglu_quant.solve((1, 22016), "float16", ub_size=300000).ok
-    with pytest.raises(NotModelled):
-        swiglu_quant.solve((1, 10144), "float16", chip="950")
+    assert swiglu_quant.solve((1, 10144), "float16", chip="950").ub_used == 106624
 
 
 def test_the_parameter_struct():

@@ -6,6 +6,7 @@ from ..._lazy import attach
 from ...text.display import Blocks, Line
 from ..declaration import Interface, Operator
 from .contract import DTYPES, REVISIONS, infer_shape
+from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from .definition import reference
     from .judging import VARIANTS
 
-__all__ = ["VARIANTS", "infer_shape", "reference", "run", "solve"]
+__all__ = ["EDGES", "VARIANTS", "infer_shape", "reference", "run", "solve"]
 __getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
 
 _INFER_SHAPE = Interface(
@@ -42,7 +43,9 @@ OPERATOR = Operator(
         "y_shape": "shape of y, instead of the inferred one",
         "revision": "around ops-nn pull request 8771",
         "aclnn": "apply aclnnSeluBackward's checks first",
+        "tile": "elements in a tile, instead of the host's",
         "saturate": "float16 clamps instead of overflowing",
     },
+    edges=EDGES,
     panels=(_INFER_SHAPE,),
 )

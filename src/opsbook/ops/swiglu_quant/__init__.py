@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..._lazy import attach
 from ..declaration import Operator
 from .contract import DTYPES, Param
+from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from .definition import reference
     from .judging import VARIANTS, upstream_accepts
 
-__all__ = ["VARIANTS", "Param", "reference", "run", "solve", "upstream_accepts"]
+__all__ = ["EDGES", "VARIANTS", "Param", "reference", "run", "solve", "upstream_accepts"]
 __getattr__, __dir__ = attach(
     __name__, {"call": "run", "definition": "reference", "judging": "VARIANTS upstream_accepts"}
 )
@@ -25,5 +26,6 @@ OPERATOR = Operator(
     outputs=("y", "scale"),
     example={"shape": "128,4096"},
     choices={"dtype": DTYPES},
-    help={"quant_type": "0, per token, is the only one"},
+    help={"quant_type": "0, per token, is the only one", "tile": "rows in a tile, instead of the host's"},
+    edges=EDGES,
 )

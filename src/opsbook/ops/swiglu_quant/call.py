@@ -14,7 +14,7 @@ from ...text.spelling import Shape
 from ..call import Call, Output
 from . import fast, kernel
 from .contract import check_call
-from .tiling import check_width
+from .on_910b import tile_columns
 
 
 class SwigluCall(Call):
@@ -25,7 +25,7 @@ class SwigluCall(Call):
         x = as_array(x)
         shape, dtype, found = check_call(x.shape, x.dtype, quant_type, chip)
         self.width = shape[1] // 2
-        check_width(self.width, max(planned_ub, found.ub_configured))  # a plan for a larger UB allows wider rows
+        tile_columns(self.width, max(planned_ub, found.ub_configured))  # a plan for a larger UB allows wider rows
         self.inputs, self.arguments = (x,), {"shape": shape, "dtype": dtype, "chip": chip}
         self.outputs = (Output("y", (shape[0], self.width), "int8"), Output("scale", shape[:1], "float32"))
         self.granules = {-1: self.width}

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...hardware.chips import ATLAS_A2, REGBASE, Chip, parse_chip
 from ...hardware.dtypes import require_dtype
-from ...text.errors import NotModelled, Rejected, quoted
+from ...text.errors import Rejected, quoted
 from ...text.spelling import Shape, ShapeLike, parse_shape
 
 DTYPES = ("float16", "bfloat16")
@@ -49,9 +49,7 @@ def check_call(shape: ShapeLike, dtype: Any, quant_type: int, chip: str) -> tupl
         raise Rejected(f"x's last dimension must be even, not {shape[1]}", BAD_DIMENSION)
     if 2 * shape[0] * shape[1] > MAX_TENSOR_BYTES:
         raise Rejected(f"x may take at most 256 GiB, but its shape is {list(shape)}", "ERROR_INVALID_TENSOR_SIZE")
-    if found.arch == REGBASE:
-        if shape[1] > MAX_LAST_DIMENSION_950:
-            message = f"on the 950, x's last dimension may be at most {MAX_LAST_DIMENSION_950 - 1}, not {shape[1]}"
-            raise Rejected(message, BAD_DIMENSION)
-        raise NotModelled("on the 950, SwigluQuant runs ops-nn's kernel, which is not modelled")
+    if found.arch == REGBASE and shape[1] > MAX_LAST_DIMENSION_950:
+        message = f"on the 950, x's last dimension may be at most {MAX_LAST_DIMENSION_950 - 1}, not {shape[1]}"
+        raise Rejected(message, BAD_DIMENSION)
     return shape, dtype, found

@@ -1,0 +1,77 @@
+"""How both hosts share rows among cores and tiles. A row is never split."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...hardware.buffers import Finding
+from ...hardware.integers import MAX_REPEATS, round_up
+from ...hardware.schedules import GridSchedule, Run, grid_schedule
+
+BUDGET_BYTES_PER_ELEMENT = 25
+ELEMENTS_PER_BLOCK = 16
+UINT32 = 2**32
+
+
+def rows_per_tile(width: int, ub_size: int) -> int:
+    """Whole rows that the host's byte budget allows; 0 when not even one fits."""
+    elements = ub_size // BUDGET_BYTES_PER_ELEMENT
+    return min(elements // round_up(width, ELEMENTS_PER_BLOCK), MAX_REPEATS)
+
+
+class Split(NamedTuple):
+    """`rows` of `width` output columns, dealt to head cores and tail cores."""
+
+    rows: int
+    width: int
+    head: Run
+    tail: Run
+    head_tile: int
+    tail_tile: int
+
+    @property
+    def cores(self) -> int:
+        return self.head.cores + self.tail.cores
+
+    @property
+    def tile(self) -> int:
+        return max(self.head_tile, self.tail_tile)
+
+    def fields(self, columns: int) -> dict[str, int]:
+        """The fields that both hosts have, in the order that both give them."""
+        return {
+            "rowLen": self.rows % UINT32,
+            "colLen": self.width,
+            "rowLenPerHeadCore": self.head.length,
+            "rowLenPerTailCore": self.tail.length,
+            "basicRowLenHeadCore": self.head_tile,
+            "basicRowLenTailCore": self.tail_tile,
+            "basicColLen": columns,
+            "headCoreNum": self.head.cores,
+            "realCoreNum": self.cores,
+        }
+
+    def schedule(self, columns: int) -> GridSchedule:
+        return grid_schedule([[self.head, self.tail], [Run(1, columns)]], lambda *extent: (self.tile, columns))
+
+    def lost_rows(self) -> Iterator[Finding]:
+        lost = self.rows - self.head.cores * self.head.length - self.tail.cores * self.tail.length
+        if self.rows >= UINT32:
+            message = (
+                f"rowLen is 32 bits wide, so {self.rows:,} rows wrap to {self.rows % UINT32:,}; the rest are lost."
+            )
+            yield Finding("field_overflow", "error", message, code="rows_wrap")
+        elif lost:
+            message = (
+                f"rowLenPerHeadCore rounds up in 32 bits, and {self.rows:,} + {self.cores - 1} wraps: "
+                f"{lost:,} rows are lost."
+            )
+            yield Finding("field_overflow", "error", message, code="head_rows_wrap")
+
+
+def split_rows(rows: int, width: int, cores: int, tile: int) -> Split:
+    """Head cores take one row more than tail cores. The sums wrap at 32 bits, as upstream's do."""
+    seen = rows % UINT32
+    used = max(1, min(cores, seen))
+    head = Run(seen % used, (seen + used - 1) % UINT32 // used)
+    tail = Run(used - head.cores, seen // used)
+    return Split(rows, width, head, tail, min(tile, head.length), min(tile, tail.length))
