@@ -9,7 +9,7 @@ from .hardware.plan import Plan
 from .text.errors import NotModelled, Rejected, UpstreamWarning
 
 if TYPE_CHECKING:
-    from . import budget, explore, numerics
+    from . import budget, explore, numerics, search
     from .dumps.judge import check
     from .files.loading import load
 
@@ -27,6 +27,7 @@ __all__ = [
     "explore",
     "load",
     "numerics",
+    "search",
 ]
 _LAZY = {"dumps.judge": "check", "files.loading": "load"}
-__getattr__, __dir__ = attach(__name__, _LAZY | {name: name for name in ("budget", "explore", "numerics")})
+__getattr__, __dir__ = attach(__name__, _LAZY | {name: name for name in ("budget", "explore", "numerics", "search")})

@@ -45,7 +45,13 @@ def test_the_api_page_lists_every_public_name():
     from opsbook import ops
 
     page = (ROOT / "book" / "api.md").read_text(encoding="utf-8")
-    packages = [opsbook.budget, opsbook.explore, opsbook.numerics, *(getattr(ops, name) for name in ops.__all__)]
+    packages = [
+        opsbook.budget,
+        opsbook.search,
+        opsbook.explore,
+        opsbook.numerics,
+        *(getattr(ops, name) for name in ops.__all__),
+    ]
     names = [f"{package.__name__}.{name}" for package in packages for name in package.__all__ if getattr(package, name)]
     names += [f"opsbook.{name}" for name in opsbook.__all__]
     assert [name for name in names if name not in page and not name.endswith(("VARIANTS", "FORMATS"))] == []

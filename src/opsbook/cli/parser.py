@@ -19,6 +19,9 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "tile": Command("tile", "Print a plan. Exits 1 if a finding is an error.", "function"),
+    "sweep": Command("searches", "Try every point of a grid. Exits 1 if a plan fails.", "function"),
+    "hunt": Command("searches", "Look for the smallest calls that fail. Exits 1 if it finds an error.", "function"),
+    "tune": Command("searches", "Search the tile and the split for the best plan. Exits 1 if none fits.", "function"),
     "golden": Command("golden", "Write an operator's expected outputs, and draw its inputs.", "operator"),
     "check": Command("check", "Judge an output, and name its mistake. Exits 1 on a mismatch.", "operator"),
     "promote": Command("one_operator", "Trace a Remainder call, on one chip or on several side by side."),

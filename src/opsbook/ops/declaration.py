@@ -2,7 +2,7 @@
 
 import inspect
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, wraps
 from importlib import import_module
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..hardware.chips import FAMILIES
 from ..hardware.plan import Plan
 from ..text.errors import NotModelled, Rejected, describe_crash, quoted
-from ..text.spelling import typed
+from ..text.spelling import Shape, parse_shape, typed
 from .params import Param, kind_and_choices, parameters_of
 
 if TYPE_CHECKING:
@@ -26,6 +26,22 @@ _USUAL_HELP = {
     "ub_size": "bytes of UB, instead of the chip's",
     "cores": "vector cores, instead of the chip's",
 }
+
+
+SIZES = range(1, 2**36 + 1)
+SHAPES = [(SIZES,) * rank for rank in (1, 2, 2, 3)]
+
+
+def _repeated_along(axis: int) -> Callable[[Mapping[str, Any]], Shape]:
+    def broadcast(call: Mapping[str, Any]) -> Shape:
+        shape = parse_shape(call["shape"])
+        return tuple(1 if at == axis % len(shape) else size for at, size in enumerate(shape))
+
+    return broadcast
+
+
+# The shapes of a second operand: the first one's, that with one axis of length 1, and a scalar.
+BROADCASTS = [None, None, _repeated_along(0), _repeated_along(-1), _repeated_along(-2), ()]
 
 
 def flag_of(name: str) -> str:
@@ -69,13 +85,27 @@ class Interface:
     def examples(self) -> dict[str, str]:
         return {param.name: param.example for param in self.params}
 
+    def require_names(self, names: Collection[str], others: Collection[str] = ()) -> None:
+        """That the function can be called with `names`, and with any of the `others`."""
+        try:
+            inspect.signature(self.function).bind(**dict.fromkeys([*names, *others]))
+        except TypeError as error:
+            raise ValueError(f"{self.name}: {error}; it takes {', '.join(self.examples)}") from None
+
+    def texts(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+        """What to type for `arguments`, less the defaults."""
+        texts = ((param, typed(arguments.get(param.name))) for param in self.params)
+        return {
+            param.name: text
+            for param, text in texts
+            if text and (param.required or param.name == "revision" or text != param.example)
+        }
+
     def command(self, arguments: Mapping[str, Any]) -> str:
         """The command line that prints the plan for `arguments`."""
         words = ["opsbook", "tile", self.name]
-        for param in self.params:
-            text = typed(arguments.get(param.name))
-            if text and (param.required or param.name == "revision" or text != param.example):
-                words += [flag_of(param.name), text][: 1 if (param.kind, text) == ("flag", "true") else 2]
+        for name, text in self.texts(arguments).items():
+            words += [flag_of(name)] if arguments[name] is True else [flag_of(name), text]
         return shlex.join(words)
 
 
@@ -87,7 +117,17 @@ class Operator(Interface):
     outputs: tuple[str, ...]
     scalars: tuple[str, ...] = ()  # the inputs that may be scalars instead
     edges: Mapping[str, str] = field(default_factory=dict)  # why each of its plans' edge conditions matters
+    # What a hunt tries besides `choices`, the plainest value first. A function derives its value from the call.
+    space: Mapping[str, Any] = field(default_factory=dict)
     panels: tuple[Interface, ...] = ()  # besides its tiling's
+
+    @cached_property
+    def searched(self) -> dict[str, Any]:
+        """The values of each operand and attribute, for a hunt that is not given them."""
+        listed = {name: list(values) for name, values in self.choices.items() if name in self.examples}
+        return {
+            name: values for name, values in {"shape": SHAPES, **listed, **self.space}.items() if name != "revision"
+        }
 
     @cached_property
     def judging(self) -> "Judging":

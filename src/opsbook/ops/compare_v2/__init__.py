@@ -19,6 +19,11 @@ OPERATOR = Operator(
     "compare_v2",
     solve,
     "CompareV2",
+    space={
+        "shape": (range(1, 1025), range(1, 2**15 + 1)),
+        "scalar": [False, True],
+        "stride": [None, range(8, 4097, 8)],
+    },
     inputs=("a", "b"),
     outputs=("dst",),
     scalars=("b",),

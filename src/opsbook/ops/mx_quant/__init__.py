@@ -37,6 +37,7 @@ OPERATOR = Operator(
     "mx_quant",
     solve,
     "DynamicMxQuant",
+    space={"axis": [-1, -1, -1, 0, -2], "block_size": [32, 32, range(32, 1025, 32)], "dst_type_max": [0, 7, 8, 12]},
     inputs=("x",),
     outputs=("y", "scale"),
     example={"shape": "4096,3584", "dtype": "bfloat16", "dst": "float8_e4m3fn"},

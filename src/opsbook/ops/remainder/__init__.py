@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
-from ..declaration import Interface, Operator
+from ..declaration import BROADCASTS, Interface, Operator
 from . import dtype_rules
 from .contract import FORMS, REVISIONS, promote, trace, trace_on_chips
 from .tiling import DTYPES, solve
@@ -36,6 +36,7 @@ OPERATOR = Operator(
     "remainder",
     solve,
     "Remainder",
+    space={"other_shape": BROADCASTS},
     inputs=("x", "y"),
     outputs=("out",),
     scalars=("x", "y"),

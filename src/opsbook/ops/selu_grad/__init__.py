@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..._lazy import attach
 from ...text.display import Blocks, Line
-from ..declaration import Interface, Operator
+from ..declaration import BROADCASTS, SHAPES, SIZES, Interface, Operator
 from .contract import DTYPES, REVISIONS, infer_shape
 from .edges import EDGES
 from .tiling import solve
@@ -32,6 +32,7 @@ OPERATOR = Operator(
     "selu_grad",
     solve,
     "SeluGrad",
+    space={"shape": [*SHAPES, (1,) * 8 + (SIZES,)], "outputs_shape": BROADCASTS},
     inputs=("gradients", "outputs"),
     outputs=("y",),
     example={"shape": "4096,4096"},

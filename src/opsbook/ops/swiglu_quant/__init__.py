@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
-from ..declaration import Operator
+from ..declaration import SIZES, Operator
 from .contract import DTYPES, Param
 from .edges import EDGES
 from .tiling import solve
@@ -22,6 +22,7 @@ OPERATOR = Operator(
     "swiglu_quant",
     solve,
     "SwigluQuant",
+    space={"shape": (SIZES, range(2, 2**15 + 1, 2))},
     inputs=("x",),
     outputs=("y", "scale"),
     example={"shape": "128,4096"},

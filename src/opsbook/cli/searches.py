@@ -1,0 +1,81 @@
+"""opsbook sweep, hunt and tune"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
+from typing import Any
+
+from ..ops.declaration import Interface
+from ..search.hunting import DEFAULT_CALLS, Hunt
+from ..search.rows import Search
+from ..search.space import parse_parameters
+from ..search.sweeping import Sweep
+from ..search.tuning import Tuning
+from ..text.display import printable
+from .flags import add_json, add_params
+from .output import progress_bar, show
+
+INTERRUPTED = 130
+
+
+def _parameters(options: Namespace) -> dict[str, Any]:
+    return parse_parameters(options.operator.params, options.texts)
+
+
+def _run(search: Search, label: str) -> None:
+    """After Ctrl-C, the search holds what it has found so far."""
+    try:
+        with (
+            redirect_stdout(sys.stderr),
+            progress_bar() as progress,
+        ):  # what a reader's function prints is not the result
+            for fraction in search.steps():
+                progress(label, fraction)
+    except KeyboardInterrupt:
+        print("opsbook: interrupted", file=sys.stderr)
+
+
+def sweep_flags(parser: ArgumentParser, operator: Interface) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the rows as JSON")
+    form.add_argument("--csv", action="store_true", help="print the rows as CSV")
+    add_params(parser, operator.params)
+
+
+def sweep(options: Namespace) -> int:
+    result = Sweep(options.operator, _parameters(options))
+    _run(result, "Sweeping")
+    if options.csv:
+        print(printable(result._csv()), end="")
+    else:
+        show(result, result._json() if options.json else {}, options.json)
+    if result.finished and not any(row.plan for row in result.rows):
+        raise ValueError(f"nothing was checked: no call has a plan. The first: {result.rows[0].reason}")
+    return int(result.counts["fails"] > 0) if result.finished else INTERRUPTED
+
+
+def hunt_flags(parser: ArgumentParser, operator: Interface) -> None:
+    parser.add_argument("--seed", default="0", help="another seed makes other calls (default 0)")
+    parser.add_argument("--calls", help=f"how many calls to try (default {DEFAULT_CALLS:,})")
+    add_json(parser)
+    add_params(parser, operator.params, optional=True)
+
+
+def hunt(options: Namespace) -> int:
+    result = Hunt(options.operator, _parameters(options), options.seed, options.calls)
+    _run(result, "Hunting")
+    show(result, result._json(), options.json)
+    return int(result.counts["fails"] > 0) if result.finished else INTERRUPTED
+
+
+def tune_flags(parser: ArgumentParser, operator: Interface) -> None:
+    add_json(parser)
+    add_params(parser, operator.params)
+
+
+def tune(options: Namespace) -> int:
+    with redirect_stdout(sys.stderr):
+        result = Tuning(options.operator, _parameters(options))
+    _run(result, "Tuning")
+    show(result, result._json(), options.json)
+    return int(result.best is None) if result.finished else INTERRUPTED

@@ -1,0 +1,121 @@
+"""One call with its verdict, and what every search has in common."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ..hardware.buffers import Finding
+from ..hardware.plan import Plan
+from ..ops import find_operator
+from ..ops.declaration import Interface, own_function
+from ..text.display import Shown, Tone
+from ..text.errors import NotModelled, Rejected, describe
+from ..text.spelling import typed
+
+# From the worst to the best.
+VERDICTS: dict[str, Tone] = {
+    "fails": "error",
+    "suspect": "warning",
+    "not_modelled": "note",
+    "refused": "note",
+    "fits": "good",
+}
+Op = str | Callable[..., Plan]
+
+
+@dataclass
+class Row:
+    """One call of a search.
+
+    Attributes:
+        arguments: What ``solve``, or your function, was called with.
+        verdict: ``fits``, ``suspect`` (a warning), ``fails`` (an error), ``refused`` or ``not_modelled``.
+        plan: Its plan, or None if there is none.
+    """
+
+    arguments: dict[str, Any]
+    verdict: str
+    plan: Plan | None
+    reason: str  # why there is no plan
+
+    @property
+    def faults(self) -> list[Finding]:
+        if self.plan is None or self.verdict not in ("fails", "suspect"):
+            return []
+        return [finding for finding in self.plan.findings if finding.severity != "note"]
+
+
+def verdict_of(plan: Plan) -> str:
+    if not plan.ok:
+        return "fails"
+    if any(finding.severity == "warning" for finding in plan.own_findings):
+        return "suspect"
+    return "not_modelled" if plan.schedule is None else "fits"
+
+
+def attempt(solve: Callable[..., Plan], arguments: dict[str, Any]) -> Row:
+    try:
+        plan = solve(**arguments)
+    except (Rejected, NotModelled) as error:
+        return Row(arguments, "refused" if isinstance(error, Rejected) else "not_modelled", None, describe(error))
+    return Row(arguments, verdict_of(plan), plan, "")
+
+
+def label_of(finding: Finding) -> str:
+    """What tells one finding from another."""
+    return f"{finding.code} {finding.buffer}" if finding.buffer else finding.code
+
+
+def words_of(arguments: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name} {list(value) if isinstance(value, tuple) else typed(value)}"
+        for name, value in arguments.items()
+        if value is not None
+    )
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[name]:,} {name.replace('_', ' ')}" for name in reversed(VERDICTS) if counts[name])
+
+
+class Search(Shown):
+    """It shows what it has found at any point, so that it can be stopped."""
+
+    def __init__(self, op: Op | Interface, parameters: Mapping[str, Any], *, others: tuple[str, ...] = ()) -> None:
+        """`others` are the parameters that the search supplies itself."""
+        self.op = op if isinstance(op, Interface) else own_function(op) if callable(op) else find_operator(op)
+        self.counts, self.finished = dict.fromkeys(VERDICTS, 0), False
+        self.op.require_names(parameters, others)
+
+    def _attempt(self, arguments: dict[str, Any]) -> Row:
+        row = attempt(self.op.function, arguments)
+        self.counts[row.verdict] += 1
+        return row
+
+    @property
+    def calls(self) -> int:
+        return sum(self.counts.values())
+
+    def _work(self) -> Iterator[float]:
+        raise NotImplementedError
+
+    def steps(self) -> Iterator[float]:
+        """Does the search, and gives the fraction that is done now and then."""
+        for number, fraction in enumerate(self._work()):
+            if number % 64 == 63:
+                yield fraction
+        self.finished = True
+
+
+Kind = TypeVar("Kind", bound=Search)
+
+
+def completed(search: Kind) -> Kind:
+    try:
+        for _ in search.steps():
+            pass
+    except KeyboardInterrupt:  # returning would let a test pass on half a search
+        print(search, file=sys.stderr)
+        raise
+    return search
