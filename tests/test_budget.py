@@ -156,9 +156,16 @@ def test_a_chips_name_gives_the_ub_and_a_number_stays_bytes():
         return [Buffer("x", 32 * n)]
 
     sizes = {"Ascend950": UB_950, "Ascend910B3": UB_910B, "910_93": UB_910B, "950": 950, 950: 950, "2,048": 2048}
+    sizes |= {"910B": UB_910B, "Ascend910_9362": UB_910B, "910_9362": UB_910B, "昇腾950": UB_950, "2KB": 2048}
     for ub_size, expected in sizes.items():
         assert budget.largest_tile(buffers, ub_size, limit=10_000) == expected // 32
         assert budget.first_overflow(buffers, ub_size, {"n": [10_000]}).excess == 320_000 - expected
     for ub_size, message in (("Ascend951", "unknown chip"), ("0", "at least 1"), ("1.5", "whole number")):
         with pytest.raises(ValueError, match=message):
             budget.largest_tile(buffers, ub_size)
+
+
+def test_a_search_that_met_no_buffer_has_not_passed():
+    with pytest.raises(ValueError, match="none of the 9 points gave any buffer"):
+        budget.first_overflow(lambda n: [], 1024, {"n": range(9)})
+    assert budget.first_overflow(lambda n: [Buffer("x", 32)] * (n == 4), 1024, {"n": range(9)}) is None

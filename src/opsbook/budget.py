@@ -13,7 +13,7 @@ from typing import Any
 from .hardware.buffers import Buffer, bytes_used, fits, memory_findings
 from .hardware.chips import chip
 from .hardware.drawing import ub_blocks
-from .text.display import Block, Line, Shown
+from .text.display import Block, Line, Shown, counted
 from .text.errors import Rejected, quoted
 from .text.spelling import parse_int, tidy
 
@@ -53,13 +53,11 @@ class Overflow(Shown):
 
 
 def ub_bytes(ub_size: int | str) -> int:
-    """A number is bytes, even 950 or "950". Any other text names a chip."""
-    if str(ub_size).startswith("910_9"):  # which Python would read as a number
-        return chip(str(ub_size)).ub_size
+    """A size is bytes, even 950 or "950". Any other text names a chip."""
     try:
         return parse_int("ub_size", ub_size, 1)
     except Rejected:
-        if not isinstance(ub_size, str) or re.fullmatch(r"[-+\d.,\s]*", tidy(ub_size)):
+        if not isinstance(ub_size, str) or re.fullmatch(r"(?i)[-+\d.,\s]*(?:[kmg]i?b?)?", tidy(ub_size)):
             raise
     return chip(ub_size).ub_size
 
@@ -78,7 +76,7 @@ def largest_tile(
 ) -> int:
     """The largest multiple of ``step`` for which ``buffers(n)`` fit, or 0 if none does.
 
-    ``ub_size`` is a number of bytes, or a chip's name such as ``"Ascend950"``.
+    ``ub_size`` is a number of bytes, a size such as ``"192KB"``, or a chip's name such as ``"Ascend950"``.
     Every multiple is tried, ``limit`` of them at most. By default that is all tiles up to ``ub_size``, since
     an element seldom takes less than a byte; if the next one fits too, the limit rises to 5 million.
     Raises ``ValueError`` if a tile past the limit still fits.
@@ -128,10 +126,11 @@ def first_overflow(
 ) -> Overflow | None:
     """The first parameters at which ``buffers(**params)`` do not fit, or None if they always do.
 
-    ``ub_size`` is a number of bytes, or a chip's name such as ``"Ascend950"``.
+    ``ub_size`` is a number of bytes, a size such as ``"192KB"``, or a chip's name such as ``"Ascend950"``.
     ``ranges`` maps each parameter to its values, the last varying fastest. A buffer touched past its
     allocation is an overflow too. Where your tiling refuses a shape, return no buffers.
-    Raises ``ValueError``, before it starts, if there are no points or more than ``limit``.
+    Raises ``ValueError``, before it starts, if there are no points or more than ``limit``; and at the end, if no
+    point gave a buffer, since nothing was then checked.
     """
     ub_size, limit = ub_bytes(ub_size), parse_int("limit", limit, 1)
     axes: list[Sequence[Any]] = []
@@ -146,10 +145,14 @@ def first_overflow(
         raise ValueError(
             f"the ranges hold at least {count:,} points, past the limit of {limit:,}: narrow them or raise limit"
         )
+    checked = False
     for point in _points(axes):
         params = dict(zip(ranges, point, strict=True))
         laid_out = _evaluate(buffers, **params)
+        checked = checked or bool(laid_out)
         if not fits(laid_out, ub_size):
             excess = next(memory_findings(laid_out, ub_size)).excess or 0
             return Overflow(params, bytes_used(laid_out), excess, laid_out, ub_size)
+    if not checked:
+        raise ValueError(f"none of the {counted(count, 'point')} gave any buffer, so the search checked nothing")
     return None

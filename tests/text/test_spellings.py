@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from opsbook import Rejected
-from opsbook.hardware.chips import parse_chip
+from opsbook.hardware.chips import parse_chip, parse_chips
 from opsbook.hardware.dtypes import parse_dtype
 from opsbook.text.display import Line, Table, printable
-from opsbook.text.spelling import parse_int, parse_shape
+from opsbook.text.spelling import parse_float, parse_int, parse_shape, parse_sizes
 
 SPELLINGS = {
     "bfloat16": [
@@ -60,6 +60,13 @@ def test_unknown_dtypes(spelling):
         ((60, 14), ["torch.Size([60, 14])", "[60,14],", np.array([60, 14]), ["60", "14"]]),
         ((4096,), ["(4096,)", "4096", 4096]),
         ((128, 2048), ["128,2048"]),
+        ((4, 256), ["4,256", "4 256", "[4,256]", "4*256", "[4×256]"]),
+        ((2, 128, 256), ["2,128,256", "{2,128, 256}", "2 128 256", "2*128*256"]),
+        ((4096, 3584), ["4096,28*128", "[4096, 28 * 128]", "32*128，28×128", "(2*16*128,3584,)", "4096*3584"]),
+        ((4096, 3584), ["{4096L, 3584L}", "{4096ULL,3584u};", "{4'096, 3_584}", "4096，3584。", "“4096x3584”。"]),
+        ((4096, 3584), ["gert::StorageShape x_shape = {{4096L, 28 * 128}, {4096, 3584}};", "shape: 4096 3584"]),
+        ((16, 512), ["[16,256*2]", "16, 256*2"]),
+        ((3584,), ["(28*128,)"]),
         ((0, 3), ["0x3"]),
         ((), ["()", "[]", "{}", "scalar", "torch.Size([])", "{{}, {}}", ()]),
     ],
@@ -76,7 +83,80 @@ def test_what_is_no_shape(bad):
         parse_shape(bad)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("4,096 x 3,584", "4,096", "[4,096, 3,584]", "1,280*720", "1,280 × 3,584", "[1,280 × 64]", "1,280, 3,584"),
+        *("1,280 3,584", "[1,280, 3,584]", "1 280 x 3 584", "4 096", "4096*3,584", "1,000,000"),
+        *("2x3,4x5", "4096x28*128", "4096 28*128", "[28*128]"),
+    ],
+)
+def test_an_ambiguous_shape_is_refused(text):
+    with pytest.raises(Rejected, match="ambiguous"):
+        parse_shape(text)
+
+
+@pytest.mark.parametrize("text", ["4,2**3", "4,-1*8", "4,8*", "4K,8"])
+def test_what_is_no_product(text):
+    with pytest.raises(Rejected, match="cannot read"):
+        parse_shape(text, dynamic=True)
+
+
+@pytest.mark.parametrize("name", ["ub_size", "tmp_size", "reserve", "the size of 'x'", "l1_bytes"])
+def test_sizes(name):
+    spellings = (
+        "192KB",
+        "192 KiB",
+        "192k",
+        "１９２ＫＢ。",
+        "0.1875MB",
+        "192 * 1024",
+        "0x30000",
+        "196,608 B",
+        "196608UL",
+    )
+    assert {parse_int(name, text) for text in spellings} == {196608}
+    assert parse_int(name, "248K") == 253952
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("tile", "16KB", "no unit"),
+        ("block_size", "1K", "no unit"),
+        ("ub_factor", "1KB", "no unit"),
+        ("ub_size", "910B", "chip"),
+        ("ub_size", "910_93", "chip"),
+        ("ub_size", "0.3KB", "whole number"),
+        ("ub_size", "1,5KB", "whole number"),
+        ("ub_size", "2**10", "whole number"),
+    ],
+)
+def test_what_is_no_size(name, text, cause):
+    with pytest.raises(Rejected, match=cause):
+        parse_int(name, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a_=1,280,b=2048", "a_ = 1,280, b = 2 KB。", "a_=1280 b=2K;", "{'a_': 1280, 'b': 2,048}", "a_＝1，280；b＝2048U"],
+)
+def test_sizes_by_name(text):
+    assert parse_sizes("sizes", text) == {"a_": 1280, "b": 2048}
+
+
+@pytest.mark.parametrize("text", ["a=1,28", "a=32,b", "32", "a="])
+def test_what_is_no_list_of_sizes(text):
+    with pytest.raises(Rejected):
+        parse_sizes("sizes", text)
+
+
+def test_floats():
+    assert [parse_float("x", text) for text in ("6.0f", "1e-2F", "inf", "6。")] == [6, 0.01, float("inf"), 6]
+
+
 def test_whole_numbers():
+    assert [parse_int("n", text) for text in ("64L", "4'096u", "32。")] == [64, 4096, 32]
     assert [parse_int("n", text) for text in ("253,952", "１２", " -3 ", "1_000")] == [253952, 12, -3, 1000]
 
 
@@ -99,11 +179,41 @@ def test_whole_numbers():
         ("Ascend310P1", "310P", 10),
         ("Atlas 200I/500 A2", "310B", 0),
         ("DAV_5102", "DAV_5102", 0),
+        ("昇腾910B", "910B", 48),
+        ("华为昇腾 910B3。", "910B", 40),
+        ("Atlas A3 训练系列产品", "910_93", 48),
+        ("Ascend 950PR/Ascend 950DT", "950", 64),
+        ("Ascend910_9579", "950", 56),
+        ("Ascend310B4", "310B", 0),
+        ("Ascend910ProB", "910", 0),
+        ("Ascend350_355e", "350", 32),
     ],
 )
 def test_chips(spelling, family, cores):
     chip = parse_chip(spelling)
     assert (chip.name, chip.cores) == (family, cores)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("950,910B", ["950", "910B"]),
+        ("950 910B", ["950", "910B"]),
+        ("950/910B、310P。", ["950", "910B", "310P"]),
+        ("Atlas 800I A2", ["Atlas 800I A2"]),
+        ("Ascend 950PR Atlas 200I/500 A2 910_93", ["Ascend 950PR", "Atlas 200I/500 A2", "910_93"]),
+        ("昇腾950和昇腾910B", ["昇腾950", "昇腾910B"]),
+        ("950PR_957b A2", ["950PR_957b", "A2"]),
+    ],
+)
+def test_several_chips(text, names):
+    assert parse_chips(text) == names
+
+
+@pytest.mark.parametrize("text", ["950 911B", "", ","])
+def test_an_unknown_chip_in_a_list(text):
+    with pytest.raises(ValueError, match="unknown chip"):
+        parse_chips(text)
 
 
 def test_an_unknown_chip():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..text.errors import NotModelled, quoted
-from ..text.spelling import parse_int, tidy
+from ..text.spelling import MAX_TEXT, parse_int, tidy
 
 MAX_CORES = 65535
 MAX_UB_SIZE = 2**30
@@ -69,38 +69,74 @@ PARTS = (
 )
 
 _SHORT_NAMES = {
-    "950": "950 950pr 950dt 91095 davc310",
-    "910B": "910b a2 atlasa2 atlas800ia2 atlas800ta2 davc220",
-    "910_93": "91093 a3 atlasa3 atlas800ia3",
+    "950": "950 950pr 950dt 950pr/950dt 91095 davc310",
+    "910B": "910b a2 atlasa2 atlas800ia2 atlas800ta2 atlas900a2 davc220",
+    "910_93": "91093 a3 atlasa3 atlas800ia3 atlas800ta3",
     "310P": "310p davm200",
 }
 _BY_SHORT_NAME = {word: FAMILIES[family] for family, words in _SHORT_NAMES.items() for word in words.split()}
-_BY_SHORT_NAME |= dict.fromkeys(("910", "910a"), Chip("910", "DAV_1001"))
-_BY_SHORT_NAME |= dict.fromkeys(("310b", "atlas200i/500a2", "atlas200ia2"), Chip("310B", "DAV_3002"))
+_BY_SHORT_NAME |= dict.fromkeys(("910", "910a", "910proa", "910prob", "910premiuma"), Chip("910", "DAV_1001"))
+_BY_SHORT_NAME |= dict.fromkeys(
+    ("310b", "310b1", "310b2", "310b3", "310b4", "atlas200i/500a2", "atlas200ia2"), Chip("310B", "DAV_3002")
+)
+_BY_SHORT_NAME["350"] = Chip("350", REGBASE, 32, 253952, 253952, 253952)
+_BY_SHORT_NAME["350355e"] = _BY_SHORT_NAME["350"]
 _BY_ARCH = {chip.arch: chip for chip in reversed(FAMILIES.values())}
+
+
+# The brand before a name, and the words after it in the manuals' product lists.
+_AROUND = re.compile(
+    r"(?i)(?:(?:huawei|华为)\s*)?(?:ascend|[昇升]腾)[\s_-]*|(?:训练|推理)?(?:系列)?产品|系列|芯片|-vec$"
+)
+_LONGEST_NAME = 6  # words
 
 
 def _squeezed(text: str) -> str:
     return re.sub(r"[\s_-]", "", text.lower())
 
 
-def parse_chip(value: str | int) -> Chip:
-    """The chip that a family, a SoC name or an architecture stands for."""
-    name = re.sub(r"(?i)^ascend[\s_-]*", "", tidy(str(value)[:200]).rpartition("::")[2])
+def _find(text: str) -> Chip | None:
+    name = _AROUND.sub("", tidy(text[:200]).rstrip(",;").rpartition("::")[2]).strip()
     key = _squeezed(name)
     if key in _BY_SHORT_NAME:
         return _BY_SHORT_NAME[key]
+    # Ascend950PR_9589 was once Ascend910_9589.
+    keys = [f"950{kind}{key[3:]}" for kind in ("pr", "dt")] if key.startswith("91095") else [key]
     for family, cores, parts in PARTS:
-        if any(re.fullmatch(_squeezed(part).replace("*", r"\w{1,2}"), key) for part in parts):
+        pattern = "|".join(_squeezed(part).replace("*", r"\w{1,2}") for part in parts)
+        if any(re.fullmatch(pattern, one) for one in keys):
             return replace(FAMILIES[family], cores=cores, part=name.upper() * (cores != FAMILIES[family].cores))
-    arch = re.fullmatch(r"dav([0-9]{4})|(1001|2002|2201|3002|3510)", key)
-    if arch:
+    if arch := re.fullmatch(r"dav([0-9]{4})|(1001|2002|2201|3002|3510)", key):
         name = f"DAV_{arch[1] or arch[2]}"
         return _BY_ARCH.get(name, Chip(name, name))
+    return None
+
+
+def parse_chip(value: str | int) -> Chip:
+    """The chip that a family, a SoC name or an architecture stands for."""
+    if found := FAMILIES.get(str(value)) or _find(str(value)):
+        return found
     raise ValueError(
         f"unknown chip {quoted(value)}; give a family ({', '.join(FAMILIES)}), "
         "a SoC name such as Ascend910B3, or an architecture such as DAV_2201"
     )
+
+
+def parse_chips(text: str) -> list[str]:
+    """The names in a list such as "950,910B" or "950 Atlas 800I A2". Each is one that `parse_chip` takes."""
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"a list of chips may be at most {MAX_TEXT} characters long, not {len(text):,}")
+    names = []
+    for item in re.split(r"[,;和]|\b(?:and|vs)\b", tidy(text).strip("[]()")):
+        words = re.findall(r"[^\s/]+[\s/]*", item)
+        while words:  # a name may have spaces in it, so the longest one wins
+            runs = ["".join(words[:count]).strip().strip("/") for count in range(1, min(len(words), _LONGEST_NAME) + 1)]
+            count = max((at + 1 for at, run in enumerate(runs) if _find(run)), default=len(runs))
+            names.append(tidy(runs[count - 1]))
+            del words[:count]
+    for name in names or [text]:
+        parse_chip(name)
+    return names
 
 
 def chip(name: str) -> Chip:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...hardware.chips import REGBASE, parse_chip
+from ...hardware.chips import REGBASE, parse_chip, parse_chips
 from ...hardware.dtypes import parse_dtype
 from ...hardware.shapes import broadcast
 from ...text.errors import NotModelled, Rejected
-from ...text.spelling import Shape, ShapeLike, parse_choice, parse_revision, parse_shape, tidy
+from ...text.spelling import Shape, ShapeLike, parse_choice, parse_revision, parse_shape
 from .dtype_rules import DTYPES, SUPPORTED, can_cast, promote_scalar, promote_tensors
 from .traces import INNER_NULL, INVALID, SUCCESS, Check, SideBySide, Trace, accepted
 
@@ -181,9 +181,8 @@ def trace_on_chips(
     other_shape: Shape | None = None,
     out_shape: Shape | None = None,
 ) -> SideBySide:
-    chips = [name for name in tidy(chip).split(",") if name.strip()] or [chip]
     call, shapes = (form, self_dtype, other_dtype, out_dtype), (self_shape, other_shape, out_shape)
-    return SideBySide([trace(*call, chip=name, revision=revision, shapes=shapes) for name in chips])
+    return SideBySide([trace(*call, chip=name, revision=revision, shapes=shapes) for name in parse_chips(chip)])
 
 
 def promote(
