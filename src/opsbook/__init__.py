@@ -11,6 +11,7 @@ from .text.errors import NotModelled, Rejected, UpstreamWarning
 if TYPE_CHECKING:
     from . import budget, explore, numerics, search
     from .dumps.judge import check
+    from .files.drawing import draw
     from .files.loading import load
 
 __version__ = "0.1.0"
@@ -24,10 +25,11 @@ __all__ = [
     "budget",
     "check",
     "chip",
+    "draw",
     "explore",
     "load",
     "numerics",
     "search",
 ]
-_LAZY = {"dumps.judge": "check", "files.loading": "load"}
+_LAZY = {"dumps.judge": "check", "files.drawing": "draw", "files.loading": "load"}
 __getattr__, __dir__ = attach(__name__, _LAZY | {name: name for name in ("budget", "explore", "numerics", "search")})

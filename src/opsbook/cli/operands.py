@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..files.goldens import blank
+from ..files.drawing import blanks
 from ..files.loading import open_tensor, read_tensor
 from ..files.stored import BIT_PATTERNS, NeedsKey, Stored
 from ..hardware.dtypes import parse_dtype
 from ..numerics.formats import numpy_dtype
 from ..ops.declaration import Operator
 from ..text.errors import Rejected, quoted
-from ..text.spelling import parse_float, parse_int, parse_shape, tidy
+from ..text.spelling import parse_float, parse_int, tidy
 from .flags import add_params
 
 File = tuple[Path, Stored]
@@ -124,7 +124,4 @@ def blank_inputs(options: Namespace) -> list[Any]:
     if not options.shape or not options.dtype:
         raise ValueError("give the inputs with --input, or a --shape and a --dtype to draw them from")
     scalars = [parse_scalar(text) for _, text in options.operands or []]
-    lacking = [True] * max(1, len(options.operator.inputs) - len(scalars))
-    described = zip(_dealt("--shape", options.shape, lacking), _dealt("--dtype", options.dtype, lacking), strict=True)
-    tensors = [blank(parse_shape(str(shape)), parse_dtype(dtype)) for shape, dtype in described]
-    return scalars + tensors if getattr(options, "scalar_first", False) else tensors + scalars
+    return blanks(options.operator, options.shape, options.dtype, scalars, getattr(options, "scalar_first", False))

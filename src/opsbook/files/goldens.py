@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ..hardware.dtypes import is_float4
-from ..numerics.formats import Array, numpy_dtype
+from ..numerics.formats import Array
 from ..numerics.packing import pack_nibbles
 from ..numerics.pieces import Index, in_parallel
 from ..numerics.progress import Progress, reported
 from ..ops.call import Call, Output, put
 from ..ops.declaration import Operator
-from ..text.spelling import Shape
 from .atomic import replacing
+from .drawing import fill
 from .scratch import map_for_writing, require_room
 
 FORMATS = ("npy", "bin")
@@ -41,34 +41,6 @@ def _writing(path: Path, tensor: Output, form: str) -> Iterator[Array]:
             header = {"descr": tensor.storage.str, "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
         yield map_for_writing(file, shape, tensor.storage)
-
-
-def blank(shape: Shape, dtype: str) -> Array:
-    """A tensor that takes no memory: it stands for an input that is yet to be drawn."""
-    return np.broadcast_to(np.zeros((), numpy_dtype(dtype)), shape)
-
-
-def draw(
-    operator: Operator,
-    inputs: Sequence[Any],
-    attributes: Mapping[str, Any],
-    targets: Mapping[int, Array],
-    seed: int,
-    progress: Progress,
-) -> None:
-    """Fill `targets`, the arrays for the blank `inputs` of the same numbers."""
-    for shape in dict.fromkeys(target.shape for target in targets.values()):
-        # Inputs of one shape are drawn together, so that their edge values meet.
-        alike = [blank(shape, x.dtype.name) if at in targets else x for at, x in enumerate(inputs)]
-        call = operator.prepare(alike, attributes)
-        for number, index in enumerate(reported(call.pieces(), call.outputs[0].shape, "Drawing", progress)):
-            places = call.reads(index)
-            shapes = [array[place].shape or (1,) for array, place in zip(call.inputs, places, strict=True)]
-            with np.errstate(all="ignore"):
-                drawn = operator.judging.draw(np.random.default_rng([seed, number]), call, shapes)
-            for at, target in targets.items():
-                if target.shape == shape:
-                    put(target, places[at], drawn[at])
 
 
 def _compute(call: Call, arrays: Sequence[Array], form: str, progress: Progress) -> list[str]:
@@ -110,7 +82,7 @@ def write_goldens(
     with ExitStack() as stack:
         arrays = [stack.enter_context(_writing(path, tensor, form)) for path, tensor in files.items()]
         targets = dict(zip(drawn, arrays, strict=False))
-        draw(operator, inputs, attributes, targets, seed or 0, progress)
+        fill(operator, inputs, attributes, targets, seed or 0, progress)
         call = operator.prepare([targets.get(at, x) for at, x in enumerate(inputs)], attributes)
         concerns = _compute(call, arrays[len(drawn) :], form, progress)
     return list(files), concerns
