@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import errors, rows, tolerate_upstream
+from support import errors, pick, rows, tolerate_upstream
 
 from opsbook import NotModelled, Rejected, UpstreamWarning
 from opsbook.ops import compare_v2
@@ -70,7 +70,8 @@ def defects(*arguments, **options):
         ((1, 64), "int64", "EQ", {}, ["L6"], (1, 63)),
         ((2, 1), "int64", "GT", {}, ["L7"], (2, 13)),
         ((2, 17), "int64", "GE", {}, ["L7", "L8"], (2, 16)),
-        ((1, 1024), "int64", "GT", {}, ["L9"], (1, 1020)),
+        ((1, 1021), "int64", "GT", {}, ["L9"], (1, 1020)),
+        ((2, 14), "int64", "GT", {"stride": 32}, ["L11"], (1, 14)),
         ((2, 8), "float32", "GT", {"scalar": True, "stride": 2048}, ["L10"], (1, 8)),
     ],
 )
@@ -91,6 +92,49 @@ def test_suspected_defects(shape, dtype, mode, options, labels, clean_shape):
 def test_the_temp_is_written_past_its_request(shape, dtype, mode, written, allocated):
     assert errors(compare_v2.solve(shape, dtype, mode)) == [("buffer_overrun", "tmp_buf", written - allocated)]
     assert compare_v2.solve(shape, dtype, mode, tmp_size=written).ok
+
+
+def test_warnings_and_the_temps_reach_on_every_measured_shape():
+    measured = rows("compare_v2/shape_faults.jsonl.gz")
+    assert len(measured) == 2937
+    for row in measured:
+        plan = compare_v2.solve(**pick(row, "shape", "dtype", "mode", "scalar", "stride"))
+        warned = any(found.severity == "warning" for found in plan.findings)
+        assert (warned, plan.buffers[-1].touched) == (row["wrong"], row["temp_reach"]), row
+
+
+@pytest.mark.parametrize(("stride", "found"), [(2048, ["L5"]), (2112, []), (2120, ["L5"]), (4160, [])])
+def test_l5_hides_where_the_stride_wraps_to_one_repeat(stride, found):
+    assert defects((1, 128), "int32", "GT", scalar=True, stride=stride) == found
+
+
+def test_l11_can_write_past_the_temp():
+    # The third row of scratch is clamped 2 * 512 * 8 bytes in, and is 14 * 8 long.
+    assert errors(compare_v2.solve((3, 14), "int64", "GT", stride=512)) == [("buffer_overrun", "tmp_buf", 112)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "mode", "options", "edges"),
+    [
+        ((1, 73), "int32", "GT", {}, "subtract medium ragged_row"),
+        ((1, 8), "int32", "EQ", {"stride": 16}, "native short ragged_row"),
+        ((256, 128), "float32", "GT", {}, "native medium long several_rows row_groups large_temp"),
+        ((1, 256), "float16", "NE", {"scalar": True}, "nan_repair long broadcast capped_temp"),
+        ((2, 32), "int64", "EQ", {"stride": 1024}, "word_difference short several_rows padded_rows row_at_a_time"),
+        ((7, 32), "int64", "GE", {}, "vote medium several_rows large_temp"),
+        ((1, 128), "uint8", "NE", {"chip": "950"}, "register widened"),
+        ((2, 65), "uint64", "LT", {"chip": "950"}, "register_pair several_rows several_steps ragged_row"),
+    ],
+)
+def test_edges(shape, dtype, mode, options, edges):
+    plan = compare_v2.solve(shape, dtype, mode, **options)
+    assert plan.edges == set(edges.split())
+    assert plan.conditions(plan).keys() == compare_v2.EDGES.keys()
+
+
+def test_the_largest_tile_in_a_small_temp():
+    # On the long path each row adds 256 bytes to 256 + 9 * 128, so 3,000 bytes (3,008) hold six.
+    assert "is 6 rows" in compare_v2.solve((8, 300), "int64", "EQ", tmp_size=3000).notes[-1]
 
 
 def test_a_tile_too_large_for_the_ub():
@@ -150,4 +194,4 @@ def test_python_scalars_strides_and_chips():
     with pytest.raises(Rejected, match="multiple of 8"):
         compare_v2.solve((2, 8), "int32", "EQ", stride=9)
     with pytest.raises(NotModelled):
-        compare_v2.solve((2, 8), "int32", "EQ", chip="950")
+        compare_v2.solve((2, 8), "int32", "EQ", chip="310P")

@@ -86,12 +86,89 @@ def test_tiling_vectors(row):
         assert refusal.value.status == status
 
 
-def test_the_layout_is_labelled_inferred():
-    plan = remainder.solve([2**24], "float16", ub_size=262144)
-    assert plan.ub_used == 10 * 6528 * 4
-    assert "inferred" in str(plan)
+@pytest.mark.parametrize(
+    ("dtype", "temporaries", "used"),
+    [
+        ("float16", 3, 225792),
+        ("bfloat16", 3, 225792),
+        ("float32", 1, 222208),
+        ("int32", 0, 187392),
+        ("int64", 0, 187392),
+    ],
+)
+def test_the_pool_has_no_buffer_for_fmod(dtype, temporaries, used):
+    plan = remainder.solve([2**24], dtype)
+    slots = [buffer.name for buffer in plan.buffers for _ in range(buffer.copies)]
+    assert slots == ["x", "y", "out", *["temporaries"] * temporaries, "x_pong", "y_pong", "out_pong"]
+    assert plan.ub_used == used
+    assert any("localMemorySize" in note for note in plan.notes) == ("float" in dtype)
     with pytest.raises(NotModelled):
-        remainder.solve([4], "float16", chip="910B")
+        remainder.solve([4], dtype, chip="910B")
+
+
+def test_the_hosts_own_tile_changes_nothing():
+    for row in rows("remainder/tiling.jsonl"):
+        if row["expect"]["status"] == "GRAPH_SUCCESS":
+            plan = remainder.solve(**pick(row, "shape", "dtype", "other_shape", "ub_size", "cores"))
+            again = remainder.solve(**{**plan.arguments, "tile": plan.knob.value})
+            assert (again.fields, again.buffers, again.schedule) == (plan.fields, plan.buffers, plan.schedule)
+            assert plan.knob.value % plan.knob.step == 0
+
+
+@pytest.mark.parametrize(
+    ("other_shape", "fields", "tiles"),
+    [
+        ((30, 700), {"tileNum": 2000, "blockNum": 6}, 11),
+        ((30, 1), {"elemNum": 2000, "ubFormer": 2, "ubOuter": 15, "blockNum": 15}, 15),
+    ],
+)
+def test_another_tile(other_shape, fields, tiles):
+    plan = remainder.solve((30, 700), "float16", other_shape=other_shape, tile=2000)
+    assert (pick(plan.fields, *fields), plan.load.tiles, plan.ub_used) == (fields, tiles, 9 * 2000 * 4)
+    assert "patched with tile 2000" in str(plan)
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(-99, 99, (30, 700)).astype("f2"), rng.uniform(1, 9, other_shape).astype("f2")
+    assert_same_bits(remainder.run(x, y, plan=plan), remainder.run(x, y))
+
+
+@pytest.mark.parametrize("other_shape", [None, (2**12, 1)])
+@pytest.mark.parametrize(
+    ("dtype", "largest", "code", "excess"),
+    [("float32", 253952 // 7 // 32 * 8, "ub_overflow", 64), ("int64", (253952 - 32768) // 48, "cache_overflow", 192)],
+)
+def test_a_tile_too_large_fails(other_shape, dtype, largest, code, excess):
+    fits, fails = (remainder.solve((2**12, 2**12), dtype, other_shape=other_shape, tile=largest + n) for n in (0, 1))
+    assert fits.ok
+    assert f"is {largest:,} elements" in fails.notes[-1]
+    assert [(found.code, found.excess) for found in fails.findings if found.severity == "error"] == [(code, excess)]
+
+
+def test_a_tile_that_cannot_be():
+    for tile in (0, -8, 2.5, "many"):
+        with pytest.raises(Rejected, match="tile must be"):
+            remainder.solve([4], "int32", tile=tile)
+    assert not remainder.solve([4], "int32", tile=8, ub_size=1024).ok
+
+
+@pytest.mark.parametrize(
+    ("shape", "other_shape", "dtype", "edges"),
+    [
+        ([5], [], "float32", "one_axis scalar_y ragged_tile ragged_row idle_cores"),
+        ([1], [2**13], "int32", "one_axis scalar_x several_tiles idle_cores"),
+        ([64 * 2 * 6272], None, "float16", "one_axis several_tiles full_tile full_16_bit_tile"),
+        ([2, 1, 2, 1, 2, 1], [2, 1, 2, 1, 16], "bfloat16", "broadcast many_axes idle_cores"),
+        (
+            [64, 2 * 3936],
+            [64, 1],
+            "int64",
+            "broadcast inner_split several_tiles full_tile full_integer_tile full_broadcast_tile",
+        ),
+    ],
+)
+def test_edges(shape, other_shape, dtype, edges):
+    plan = remainder.solve(shape, dtype, other_shape=other_shape)
+    assert plan.edges == {dtype, *edges.split()}
+    assert plan.conditions(plan).keys() == remainder.EDGES.keys()
 
 
 @pytest.mark.parametrize("row", [row for row in CASES if row["kind"] == "kernel"], ids=lambda row: row["name"])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..._lazy import attach
 from ..declaration import Operator
 from .contract import DTYPES, MODES
+from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from .definition import reference
     from .judging import VARIANTS
 
-__all__ = ["VARIANTS", "reference", "run", "solve"]
+__all__ = ["EDGES", "VARIANTS", "reference", "run", "solve"]
 __getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
 
 OPERATOR = Operator(
@@ -27,10 +28,12 @@ OPERATOR = Operator(
     inputs=("a", "b"),
     outputs=("dst",),
     scalars=("b",),
+    edges=EDGES,
     example={"shape": "2,128", "mode": "GT"},
     choices={"dtype": DTYPES, "mode": MODES},
     help={
         "shape": "shape of the tile",
+        "dtype": "dtype of the operands; the 910B takes float16, float32, int32 and int64",
         "mode": "the comparison",
         "scalar": "b is a scalar",
         "stride": "elements from one row to the next",

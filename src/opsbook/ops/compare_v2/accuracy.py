@@ -6,12 +6,12 @@ from ...hardware.dtypes import require_dtype
 from ...text.spelling import Shape
 from ..accuracy import Chart, error_panel, small
 from .call import run
-from .contract import DTYPES
+from .contract import A2_DTYPES
 from .definition import reference
 
 
 def chart(shape: Shape, dtype: str, mode: str) -> Chart:
-    dtype = require_dtype("dtype", dtype, DTYPES)
+    dtype = require_dtype("dtype", dtype, A2_DTYPES)
     top = {"float16": 15, "int64": 63}.get(dtype, 31)
     powers, operands, wrong = (
         np.linspace(top - 3, top, 13),
@@ -26,4 +26,4 @@ def chart(shape: Shape, dtype: str, mode: str) -> Chart:
 
 
 _TITLE = "CompareV2's wrong answers as the operands grow"
-PANEL = error_panel(chart, _TITLE, ("dtype", "mode"), DTYPES, shape="64,256", dtype="int32")
+PANEL = error_panel(chart, _TITLE, ("dtype", "mode"), A2_DTYPES, shape="64,256", dtype="int32")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.plan import Plan
 from ...numerics.arrays import as_array
 from ...numerics.formats import Array
@@ -26,7 +27,7 @@ class CompareCall(Call):
         if isinstance(a, _SCALARS):
             raise Rejected("only b can be a scalar: pass a as an array")
         a = as_array(a)
-        self.dtype, self.mode, _ = check_call(a.dtype, mode, chip)
+        self.dtype, self.mode, self.chip = check_call(a.dtype, mode, chip)
         self.scalar = isinstance(b, _SCALARS)
         b = second_operand(b, a.dtype)
         if b.dtype.name != self.dtype:
@@ -38,13 +39,15 @@ class CompareCall(Call):
         self.outputs = (Output("dst", a.shape, "uint8"),)
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
-        return (kernel.compare(operands[0], operands[1], self.mode),)
+        compare = kernel.register if self.chip.arch == REGBASE else kernel.compare
+        return (compare(operands[0], operands[1], self.mode),)
 
     def golden(self, *operands: Array) -> tuple[Array, ...]:
         return (reference(operands[0], operands[1], self.mode),)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
-        if self.dtype.startswith("float") or np.array_equal(results[0], self.golden(*operands)[0]):
+        exact = self.chip.arch == REGBASE or "float" in self.dtype
+        if exact or np.array_equal(results[0], self.golden(*operands)[0]):
             return None
         if self.dtype == "int32":
             return "V1: int32 is ordered by subtraction, which wraps here, so some answers are wrong."
@@ -55,9 +58,15 @@ def run(a: ArrayLike, b: Any, mode: str, *, chip: str = "910B", plan: Plan | Non
     """One uint8, 0 or 1, for each element, by upstream's method.
 
     ``mode`` is EQ, NE, GT, GE, LT or LE. ``b`` has ``a``'s shape and dtype, or is a scalar of that dtype.
-    The two defects that depend on values are reproduced, with an ``UpstreamWarning``: int32 ordering wraps,
-    and int64 LE computes GE. Those that depend on the shape are not; ``solve`` reports them.
+    The 910B's two defects that depend on values are reproduced, with an ``UpstreamWarning``: int32 ordering
+    wraps, and int64 LE computes GE. Those that depend on the shape are not; ``solve`` reports them. The 950
+    gives the true answer. A ``plan`` must be for a chip that has the same routine as ``chip``.
     """
     call = CompareCall(a, b, mode, chip)
-    method_of(call.dtype, call.mode)
+    if call.chip.arch != REGBASE:
+        method_of(call.dtype, call.mode)
+    if plan is not None and plan.operator == call.operator:
+        planned = parse_chip(plan.arguments["chip"])
+        if planned.arch != call.chip.arch:
+            raise Rejected(f"this plan is for chip {planned.name}, but the call has {call.chip.name}")
     return call.execute(plan)[0]

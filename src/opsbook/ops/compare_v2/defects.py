@@ -1,9 +1,9 @@
-"""Shapes on which CompareV2's addressing looks wrong. All were inferred from source; none was seen on a device."""
+"""Shapes on which the 910B routine's addressing looks wrong. All were inferred from source; no device showed one."""
 
 from collections.abc import Iterator
 
 from ...hardware.buffers import Finding
-from ...hardware.integers import BLOCK_BYTES
+from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES
 from .split import Split
 
 CAUSES = {
@@ -17,6 +17,7 @@ CAUSES = {
     "L8": "rows of results overlap, so a byte can be 2",
     "L9": "the row-at-a-time fallback passes a length of 0, so nothing is written",
     "L10": "the row-at-a-time fallback offsets the scalar as if it were a tensor",
+    "L11": "its scratch rows are written packed, but read with the operands' stride",
 }
 
 
@@ -25,22 +26,25 @@ def _hits(split: Split, rows: int) -> dict[str, bool]:
     if split.row_at_a_time and split.dtype == "int64":
         method = "none"
     several, repair = rows >= 2, method == "nan_repair"
+    # Cut to 8 bits, a row stride can come out as one repeat, which is the step that was meant.
+    steps_by_luck = split.stride_blocks % 256 * BLOCK_BYTES == REPEAT_BYTES and split.repeats <= MAX_REPEATS
     return {
         "L1": split.dtype == "float16" and not repair and path == "medium" and several,
         "L2": repair and path == "medium" and several and split.stride != split.lanes,
         "L3": repair and split.scalar and columns * split.size > BLOCK_BYTES,
         "L4": (repair or (method == "native" and split.scalar)) and path == "long" and split.tail > 0,
-        "L5": method == "subtract" and split.scalar and path == "long",
+        "L5": method == "subtract" and split.scalar and path == "long" and not steps_by_luck,
         "L6": method == "word_difference" and path == "long",
         "L7": method == "vote" and several and not 13 <= columns <= 16,
         "L8": method == "vote" and several and 17 <= columns <= 31,
         "L9": split.dtype == "int64" and split.row_at_a_time,
         "L10": split.scalar and split.row_at_a_time and split.rows >= 2,
+        "L11": method == "vote" and several and path == "short" and split.padded,
     }
 
 
 def suspected_defects(split: Split) -> Iterator[Finding]:
-    hits = [_hits(split, rows) for rows in split.group_sizes]
+    hits = {label for rows in split.group_sizes for label, holds in _hits(split, rows).items() if holds}
     for label, cause in CAUSES.items():
-        if any(group[label] for group in hits):
+        if label in hits:
             yield Finding("suspected_defect", "warning", f"{label}, inferred from source: {cause}.", code=label)

@@ -27,9 +27,9 @@ def second_operand(b: Any, dtype: np.dtype[Any]) -> Array:
     try:
         with np.errstate(over="ignore"):
             converted = np.array(b, dtype)
-    except (OverflowError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         converted = None
-    if converted is None or (dtype.kind == "i" and converted.item() != b):
+    if converted is None or (dtype.kind in "iu" and converted.item() != b):
         raise Rejected(f"the scalar {quoted(b)} is not a value of a's dtype, {dtype.name}")
     return converted
 
@@ -37,4 +37,5 @@ def second_operand(b: Any, dtype: np.dtype[Any]) -> Array:
 def reference(a: ArrayLike, b: Any, mode: str) -> Array:
     """The true answer, as uint8. With a NaN, NE gives 1 and every other mode 0; +0 equals -0."""
     a = as_array(a)
-    return np.asarray(RELATIONS[parse_mode(mode)](a, second_operand(b, a.dtype))).view(np.uint8)
+    with np.errstate(invalid="ignore"):  # bfloat16 reports an ordered NaN
+        return np.asarray(RELATIONS[parse_mode(mode)](a, second_operand(b, a.dtype))).view(np.uint8)

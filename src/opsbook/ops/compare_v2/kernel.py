@@ -1,4 +1,4 @@
-"""What the routine computes, by upstream's five methods. Addressing faults are in `defects`, not here."""
+"""What the routine computes, by five methods on the 910B and one on the 950. Addressing faults are in `defects`."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .definition import RELATIONS
 
 
 def compare_instruction(a: Array, b: Array, mode: str) -> Array:
-    """One bit an element, lowest first. On this chip, NE with a NaN is 0."""
+    """One bit an element, lowest first. On the 910B, NE with a NaN is 0."""
     bits = (a < b) | (b < a) if mode == "NE" else RELATIONS[mode](a, b)
     return np.packbits(bits, bitorder="little")
 
@@ -61,6 +61,16 @@ def vote(a: Array, b: Array, mode: str) -> Array:
 
 
 METHODS = {method.__name__: method for method in (native, nan_repair, subtract, word_difference, vote)}
+
+
+def register(a: Array, b: Array, mode: str) -> Array:
+    """The 950 compares every type, and selects a byte 1 or 0. Nothing is subtracted."""
+    relation = RELATIONS[mode]
+    if a.itemsize < 8:
+        return relation(a, b).view(np.uint8)
+    high_a, high_b = a >> 32, b >> 32  # signed for int64
+    low = relation(a.astype(np.uint32), b.astype(np.uint32))
+    return np.where(high_a == high_b, low, relation(high_a, high_b)).view(np.uint8)
 
 
 def compare(a: Array, b: Array, mode: str) -> Array:

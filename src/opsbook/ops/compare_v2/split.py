@@ -1,18 +1,10 @@
-"""How CompareV2 cuts a tile into row groups, repeats and a tail."""
-
-import math
+"""How the 910B's routine cuts a tile into row groups, repeats and a tail."""
 
 from ...hardware.dtypes import item_size
-from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, last_piece, round_up
-from ...text.spelling import Shape
+from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, ceil_div, last_piece, round_up
 from .contract import method_of
 
 MAX_STRIDE_BLOCKS = 255
-
-
-def as_rows(shape: Shape) -> tuple[int, int]:
-    """Rows and columns; further axes become rows."""
-    return math.prod(shape[:-1]), math.prod(shape[-1:])
 
 
 class Split:
@@ -23,15 +15,13 @@ class Split:
         self.lanes = REPEAT_BYTES // self.size  # elements in one repeat
         self.repeats, self.tail = divmod(columns, self.lanes)
         self.result_stride = round_up(columns, BLOCK_BYTES)
-        # An instruction's stride field has 8 bits.
-        self.row_at_a_time = max(stride * self.size, self.result_stride) > MAX_STRIDE_BLOCKS * BLOCK_BYTES
-
-    @property
-    def group_sizes(self) -> tuple[int, ...]:
-        """Rows that go together: in the first group and, if it differs, in the last."""
-        if self.row_at_a_time:
-            return (1,)
-        return tuple(dict.fromkeys((min(self.rows, MAX_REPEATS), last_piece(self.rows, MAX_REPEATS))))
+        self.stride_blocks = stride * self.size // BLOCK_BYTES
+        self.padded = self.stride_blocks > ceil_div(columns * self.size, BLOCK_BYTES)
+        # An instruction's stride field has 8 bits. The result's stride is never the longer one.
+        self.row_at_a_time = self.stride_blocks > MAX_STRIDE_BLOCKS
+        first, last = (1, 1) if self.row_at_a_time else (min(rows, MAX_REPEATS), last_piece(rows, MAX_REPEATS))
+        # Rows that go together: in the first group and, if it differs, in the last.
+        self.group_sizes = (first,) if first == last else (first, last)
 
     def path(self, group: int) -> str:
         if self.columns < self.lanes + (self.method == "word_difference"):

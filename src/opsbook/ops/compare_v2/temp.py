@@ -1,4 +1,4 @@
-"""CompareV2's temp buffer: what the generator asks for, and what the routine writes."""
+"""The temp buffer on the 910B: what the generator asks for, and what the routine writes."""
 
 from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, ceil_div, round_up
 from .split import Split
@@ -20,16 +20,26 @@ def requested(split: Split) -> int:
     return min(wanted, REQUEST_CAP)
 
 
+def _written_by_votes(rows: int, columns: int, stride: int) -> int:
+    """Six arrays, each starting on a block: three of 8 bytes an element, two of 4, and constants of 8."""
+    elements = rows * max(columns, 32)
+    arrays = 3 * round_up(8 * elements, BLOCK_BYTES) + 2 * round_up(4 * elements, BLOCK_BYTES) + 8 * elements
+    # The short path clamps the first array in place with the operands' stride (L11), which can pass them all.
+    return max(arrays, 8 * ((rows - 1) * stride + columns)) if columns < 32 else arrays
+
+
 def written(split: Split, rows: int) -> int:
     """How far one group of `rows` reaches into the buffer. The routine never looks at the buffer's size."""
     path, columns = split.path(rows), split.columns
     if split.dtype == "int64" and split.row_at_a_time:
         path, columns = "short", 0  # that fallback passes a length of 0
     if split.method == "vote":
-        return 40 * rows * max(columns, 32)
+        return _written_by_votes(rows, columns, split.stride)
     if split.method == "word_difference":
         short = max(512 * rows + 4 * columns, 288 * rows + 256)
-        return {"short": short, "medium": 384 * rows + 256, "long": 256 * split.repeats + 256}[path]
+        # A repeat of ones, then the differences. Their casts start `rows` repeats on, however many there are (L6).
+        long = 256 + max(256 * split.repeats, 256 * rows + 128 * split.repeats)
+        return {"short": short, "medium": 384 * rows + 256, "long": long}[path]
     if split.method == "subtract":
         return {"short": 256 * (rows - 1) + 4 * columns, "medium": 256 * rows, "long": 4 * columns}[path]
     if path == "long":

@@ -1,74 +1,19 @@
 """The plan for one CompareV2 tile. The routine has no host tiling, so the fields' names are opsbook's."""
 
-from collections.abc import Iterator
-from functools import partial
+import math
 from typing import Any
 
-from ...hardware.buffers import Buffer, bytes_used, fits
+from ...hardware.chips import REGBASE
 from ...hardware.dtypes import item_size
-from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, ceil_div, largest, round_up
-from ...hardware.plan import Plan, largest_tile_note
-from ...hardware.schedules import Run, grid_schedule
+from ...hardware.integers import BLOCK_BYTES, round_up
+from ...hardware.plan import Plan
+from ...hardware.schedules import DealtSchedule
 from ...text.errors import Rejected
 from ...text.spelling import ShapeLike, parse_int, parse_shape
-from . import temp
+from . import registers, repeats
 from .contract import check_call
-from .defects import suspected_defects
-from .split import Split, as_rows
-
-MEANINGS = {
-    "method": "how the answer is formed",
-    "path": "short, medium or long, for the first group",
-    "rows": "rows in the tile",
-    "columns": "elements in a row",
-    "stride": "elements from one row to the next",
-    "row_groups": "groups of rows that go together",
-    "group_rows": "rows in the first group",
-    "last_path": "the last group's path",
-    "repeats": "whole 256-byte repeats in a row",
-    "tail": "elements after them",
-    "tail_blocks": "32-byte blocks that the tail touches",
-    "passes": "runs of the instructions, for the first group",
-    "temp_requested": "bytes that the generator asks for",
-    "temp_size": "bytes that it gets: 8192 at least",
-    "temp_written": "bytes that the routine writes",
-}
-
-
-def _buffers(split: Split, tmp_size: int | None) -> tuple[Buffer, ...]:
-    operand = split.rows * split.stride * split.size
-    size = max(temp.requested(split), temp.LEAST_BUDGET) if tmp_size is None else tmp_size
-    return (
-        Buffer("src0", operand),
-        Buffer("src1", BLOCK_BYTES if split.scalar else operand),
-        Buffer("dst", split.rows * split.result_stride),
-        Buffer("tmp_buf", size, touched=max(temp.written(split, rows) for rows in split.group_sizes)),
-    )
-
-
-def _largest_tile(split: Split, tmp_size: int | None, ub_size: int) -> str:
-    """More rows can fit where fewer do not, so a tile that fails is only offered smaller ones."""
-
-    def buffers(rows: int) -> tuple[Buffer, ...]:
-        return _buffers(Split(rows, split.columns, split.stride, split.dtype, split.mode, split.scalar), tmp_size)
-
-    top = largest(lambda rows: bytes_used(buffers(rows)) <= ub_size, ub_size // (split.stride * split.size))
-    failing = not fits(buffers(split.rows), ub_size)
-    top = min(top, split.rows) if failing else top
-    if top and not fits(buffers(top), ub_size):
-        # Up to a full group, the temp's use outgrows its request; but the long path's does not grow at all.
-        long = min(top, split.repeats - 1) if split.path(1) == "long" else 0
-        more = largest(lambda extra: fits(buffers(long + extra), ub_size), min(top, MAX_REPEATS) - long)
-        top = long + more if more or (long and fits(buffers(long), ub_size)) else 0
-    return largest_tile_note(top, split.rows, "row", ", short of this one," if failing else "")
-
-
-def _notes(split: Split, tmp_size: int | None, ub_size: int) -> Iterator[str]:
-    if split.method == "subtract" and split.mode != "NE":
-        yield "V1, inferred from source: the answer is wrong wherever a - b overflows int32."
-    if split.method == "vote" and split.mode == "LE":
-        yield "V2, inferred from source: int64 LE computes GE."
-    yield _largest_tile(split, tmp_size, ub_size)
+from .edges import conditions
+from .split import Split
 
 
 def solve(
@@ -88,55 +33,40 @@ def solve(
     ``scalar`` makes ``b`` a scalar. ``stride`` is the distance between rows in elements, by default the least
     whole number of blocks. ``tmp_size`` replaces the temp buffer's size, which by default is the generator's
     request or 8192 bytes, whichever is more. Further leading axes count as rows.
+
+    The 910B and the 950 have different routines, and so different fields. The 950's also takes bfloat16, every
+    integer type of 8 to 64 bits, and int64 LT.
     """
     dtype, mode, found = check_call(dtype, mode, chip)
     ub_size, _, hardware = found.resources(ub_size, cores, found.ub_usable)
     shape = parse_shape(shape)
-    rows, columns = view = as_rows(shape)
+    rows, columns = view = math.prod(shape[:-1]), math.prod(shape[-1:])
     if not rows * columns:
         raise Rejected(f"a tile must not be empty, but its shape is {list(shape)}")
-    block = BLOCK_BYTES // item_size(dtype)
+    held = registers.compared_as(dtype, mode)
+    block = BLOCK_BYTES // item_size(held)
     stride = round_up(columns, block) if stride is None else parse_int("stride", stride, columns)
     if stride % block:
-        raise Rejected(f"stride must be whole 32-byte blocks, a multiple of {block} for {dtype}, not {stride}")
+        raise Rejected(f"stride must be whole 32-byte blocks, a multiple of {block} for {held}, not {stride}")
     tmp_size = None if tmp_size is None else parse_int("tmp_size", tmp_size, 0)
 
-    split = Split(rows, columns, stride, dtype, mode, bool(scalar))
-    group, buffers = split.group_sizes[0], _buffers(split, tmp_size)
-    by_rows = split.path(group) == "long"
-    pass_rows = 1 if by_rows or split.method == "nan_repair" else group
+    call = rows, columns, stride, dtype, mode, bool(scalar)
+    if found.arch == REGBASE:
+        parts = registers.parts(registers.Steps(*call), tmp_size, ub_size)
+    else:
+        parts = repeats.parts(Split(*call), tmp_size, ub_size)
     return Plan(
         operator="compare_v2",
         template=f"{mode} with a {'scalar' if scalar else 'tensor'}",
-        arguments={"shape": shape, "dtype": dtype, "mode": mode, "scalar": split.scalar}
+        arguments={"shape": shape, "dtype": dtype, "mode": mode, "scalar": bool(scalar)}
         | {"stride": None if stride == round_up(columns, block) else stride, "tmp_size": tmp_size, **hardware},
         patches=("tmp_size",),
-        fields={
-            "method": split.method,
-            "path": split.path(group),
-            "rows": rows,
-            "columns": columns,
-            "stride": stride,
-            "row_groups": ceil_div(rows, group),
-            "group_rows": group,
-            "last_path": split.path(split.group_sizes[-1]),
-            "repeats": split.repeats,
-            "tail": split.tail,
-            "tail_blocks": ceil_div(split.tail, block),
-            "passes": split.passes(group),
-            "temp_requested": temp.requested(split),
-            "temp_size": buffers[-1].size,
-            "temp_written": buffers[-1].touched,
-        },
-        meanings=MEANINGS,
         ub_size=ub_size,
         cores=1,
         cores_used=1,
         view=view,
-        buffers=buffers,
-        schedule=grid_schedule([[Run(1, rows)], [Run(1, columns)]], lambda *extent: extent),
-        passes=(pass_rows, columns if by_rows else min(columns, split.lanes)),
-        own_findings=tuple(suspected_defects(split)),
-        bytes_moved=rows * columns * (split.size * (1 if scalar else 2) + 1),
-        write_notes=partial(_notes, split, tmp_size, ub_size),
+        schedule=DealtSchedule(view, view, 1),
+        bytes_moved=rows * columns * (item_size(dtype) * (1 if scalar else 2) + 1),
+        conditions=conditions,
+        **parts,
     )

@@ -6,6 +6,7 @@ from ..._lazy import attach
 from ..declaration import BROADCASTS, Interface, Operator
 from . import dtype_rules
 from .contract import FORMS, REVISIONS, promote, trace, trace_on_chips
+from .edges import EDGES
 from .tiling import DTYPES, solve
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from .definition import reference
     from .judging import VARIANTS
 
-__all__ = ["VARIANTS", "promote", "reference", "run", "solve", "trace"]
+__all__ = ["EDGES", "VARIANTS", "promote", "reference", "run", "solve", "trace"]
 __getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
 
 PROMOTE = Interface(
@@ -40,12 +41,14 @@ OPERATOR = Operator(
     inputs=("x", "y"),
     outputs=("out",),
     scalars=("x", "y"),
+    edges=EDGES,
     example={"shape": "200,8192"},
     choices={"dtype": DTYPES, "revision": (*REVISIONS, "latest")},
     help={
         "shape": "shape of the dividend",
         "dtype": "the compute dtype",
         "other_shape": "shape of the divisor, if it differs",
+        "tile": "elements that a buffer holds, instead of the host's choice",
         "out_dtype": "dtype of the result (default: the promoted one)",
         "revision": "around ops-math pull request 5519",
     },

@@ -2,46 +2,25 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...hardware.buffers import Buffer
 from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import item_size, require_dtype
-from ...hardware.integers import BLOCK_BYTES, REPEAT_BYTES, ceil_div, last_piece, round_down, round_up
-from ...hardware.plan import Plan, largest_tile_note
+from ...hardware.integers import REPEAT_BYTES, ceil_div, last_piece, round_down, round_up
+from ...hardware.plan import Knob, Plan
 from ...hardware.schedules import DealtSchedule, dealt
 from ...hardware.shapes import broadcast, broadcast_strides, padded
 from ...text.errors import NotModelled, Rejected
-from ...text.spelling import Shape, ShapeLike, parse_shape
+from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape
 from .contract import MAX_RANK
+from .edges import conditions
+from .pool import CACHE_BYTES, POOLS, full_tile
 
-CACHE_BYTES = 32768
 WORKSPACE_BYTES = 16 * 2**20
 FAILED = "GRAPH_FAILED"
 _STEP = 128
-
-
-class Budget(NamedTuple):
-    temporaries: int
-    widest: int  # bytes of the widest element that the computation holds
-    reserved: int
-
-    @property
-    def buffers(self) -> int:
-        """Two inputs and an output, double-buffered; the temporaries; Fmod's scratch."""
-        return 6 + self.temporaries + 1
-
-
-BUDGETS = {
-    "float16": Budget(3, 4, 0),
-    "bfloat16": Budget(3, 4, 0),
-    "float32": Budget(1, 4, 0),
-    "int32": Budget(0, 4, CACHE_BYTES),
-    "int64": Budget(0, 8, CACHE_BYTES),
-}
-DTYPES = tuple(BUDGETS)
+DTYPES = tuple(POOLS)
 
 MEANINGS = {
     "tilingKey": "8 one axis; 0 or 1 broadcast",
@@ -66,7 +45,7 @@ MEANINGS = {
     "inputBrcStrides": "their strides; 0 repeats",
 }
 
-Tiling = tuple[int, dict[str, Any], DealtSchedule, int]  # key, fields, schedule, elements in a buffer
+Tiling = tuple[int, dict[str, Any], DealtSchedule]  # key, fields, schedule
 
 
 def merge_axes(x: Shape, y: Shape, out: Shape) -> tuple[Shape, ...]:
@@ -82,13 +61,26 @@ def merge_axes(x: Shape, y: Shape, out: Shape) -> tuple[Shape, ...]:
     return tuple(zip(*(merged or [[1, 1, 1]]), strict=True))
 
 
-def _one_axis(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, cores: int) -> Tiling:
-    budget, (length,) = BUDGETS[dtype], out
-    full = round_down((ub_size - budget.reserved) // budget.buffers, 512) // budget.widest
-    least = 512 // item_size(dtype)
-    tile = least if length < cores * least else min(full, round_down(length // cores, 512 // budget.widest))
-    if min(tile, full) < 1:
+def _hosts_tile(out: Shape, dtype: str, ub_size: int, cores: int) -> int:
+    """Elements in a buffer: the full tile, or fewer where that would leave cores idle."""
+    full = full_tile(dtype, ub_size, len(out))
+    if full < 1:
         raise Rejected(f"a UB of {ub_size} bytes holds no tile of {dtype}", FAILED)
+    if len(out) == 1:
+        least, share = 512 // item_size(dtype), out[0] // cores
+        return least if share < least else min(full, round_down(share, 512 // POOLS[dtype].widest))
+    tiles = _tile_count(out, full)
+    per_core = ceil_div(tiles, cores)
+    if ceil_div(tiles, per_core) == cores:
+        return full
+    # Shrink the tile until every core would be as busy as the first, then go one step back.
+    wanted, smaller = cores * per_core, range(full - _STEP, 512, -_STEP)
+    steps = bisect_left(smaller, wanted, key=lambda tried: _tile_count(out, tried))
+    return round_up(full - _STEP * steps, _STEP)
+
+
+def _one_axis(x: Shape, y: Shape, out: Shape, tile: int, cores: int) -> Tiling:
+    (length,) = out
     tiles = ceil_div(length, tile)
     # At least two tiles a core, so that double buffering has something to overlap.
     used = ceil_div(tiles, max(2, ceil_div(tiles, cores)))
@@ -98,29 +90,25 @@ def _one_axis(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, cores: i
         "blockNum": used,
         "scalarFlag": (x == (1,)) + 2 * (y == (1,)),
     }
-    return 8, fields, dealt(out, (tile,), used), tile
+    return 8, fields, dealt(out, (tile,), used)
 
 
-def _cut(out: Shape, elements: int, cores: int) -> tuple[DealtSchedule, int, int]:
-    """Also the axis that is cut, and a tile's length along it."""
-    axis = max((axis for axis in range(len(out)) if math.prod(out[axis:]) > elements), default=0)
-    step = elements // math.prod(out[axis + 1 :])
-    return dealt(out, (*[1] * axis, step, *out[axis + 1 :]), cores), axis, step
+def _split(out: Shape, elements: int) -> tuple[int, int]:
+    """The axis that is cut, and a tile's length along it."""
+    axis, inner = len(out) - 1, 1
+    while axis and inner * out[axis] <= elements:
+        axis, inner = axis - 1, inner * out[axis]
+    return axis, elements // inner
 
 
-def _several_axes(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, cores: int) -> Tiling:
-    budget = BUDGETS[dtype]
-    room = (ub_size - budget.reserved) // (budget.buffers * budget.widest)
-    elements = round_down(room, REPEAT_BYTES // item_size(dtype))
-    if elements < 1:
-        raise Rejected(f"a UB of {ub_size} bytes holds no tile of {dtype}", FAILED)
-    cut, axis, step = _cut(out, elements, cores)
-    if cut.cores < cores:
-        # Shrink the tile until every core would be as busy as the first, then go one step back.
-        wanted, smaller = cores * cut.per_core, range(elements - _STEP, 512, -_STEP)
-        steps = bisect_left(smaller, wanted, key=lambda tried: _cut(out, tried, cores)[0].tile_count)
-        elements = round_up(elements - _STEP * steps, _STEP)
-        cut, axis, step = _cut(out, elements, cores)
+def _tile_count(out: Shape, elements: int) -> int:
+    axis, step = _split(out, elements)
+    return math.prod(out[:axis]) * ceil_div(out[axis], step)
+
+
+def _several_axes(x: Shape, y: Shape, out: Shape, elements: int, cores: int) -> Tiling:
+    axis, step = _split(out, elements)
+    cut = dealt(out, (*[1] * axis, step, *out[axis + 1 :]), cores)
     fields = {
         "shapeLen": len(out),
         "ubSplitAxis": axis,
@@ -136,19 +124,7 @@ def _several_axes(x: Shape, y: Shape, out: Shape, dtype: str, ub_size: int, core
         "inputBrcDims": [list(x), list(y)],
         "inputBrcStrides": [broadcast_strides(x, out), broadcast_strides(y, out)],
     }
-    return int(len(out) - axis > 5), fields, cut, elements
-
-
-def _buffers(elements: int, budget: Budget) -> tuple[Buffer, ...]:
-    size = elements * budget.widest
-    temporaries = [Buffer("temporaries", size, copies=budget.temporaries)] if budget.temporaries else []
-    return (*(Buffer(name, size, copies=2) for name in ("x", "y", "out")), *temporaries, Buffer("fmod", size))
-
-
-def _notes(elements: int, budget: Budget, ub_size: int) -> Iterator[str]:
-    yield f"The layout is inferred: the host counts {budget.buffers} buffers of {budget.widest}-byte elements."
-    best = round_down((ub_size - budget.reserved) // budget.buffers, BLOCK_BYTES) // budget.widest
-    yield largest_tile_note(best, elements, "element")
+    return int(len(out) - axis > 5), fields, cut
 
 
 def solve(
@@ -156,14 +132,15 @@ def solve(
     dtype: Any,
     *,
     other_shape: ShapeLike | None = None,
+    tile: int | None = None,
     chip: str = "950",
     ub_size: int | None = None,
     cores: int | None = None,
 ) -> Plan:
     """The plan for a dividend of ``shape`` and a divisor of ``other_shape``, in the compute dtype ``dtype``.
 
-    The host gives only a count of buffers, so their layout is inferred. An empty tensor and float64 are
-    rejected: the API never sends them to this tiling.
+    ``tile`` replaces the host's choice of the elements that a buffer holds: ``tileNum`` on one axis, and
+    ``elemNum`` on several. An empty tensor and float64 are rejected: the API never sends them to this tiling.
     """
     found = parse_chip(chip)
     if found.arch != REGBASE:
@@ -179,11 +156,10 @@ def solve(
     if 0 in out:
         raise Rejected(f"the tiling takes no empty tensor, but the output's shape is {list(out)}", FAILED)
     x, y, view = merge_axes(shape, other, out)
-    key, fields, schedule, elements = (_one_axis if len(view) == 1 else _several_axes)(
-        x, y, view, dtype, ub_size, cores
-    )
-    budget = BUDGETS[dtype]
-    others = {"other_shape": None if other == shape else other}
+    tile = None if tile is None else parse_int("tile", tile, 1)
+    elements, pool = tile or _hosts_tile(view, dtype, ub_size, cores), POOLS[dtype]
+    key, fields, schedule = (_one_axis if len(view) == 1 else _several_axes)(x, y, view, elements, cores)
+    others = {"other_shape": None if other == shape else other, "tile": tile}
     launch = {
         "tilingKey": key,
         "blockDim": fields["blockNum"],
@@ -194,14 +170,18 @@ def solve(
         operator="remainder",
         template="one axis" if len(view) == 1 else "broadcast",
         arguments={"shape": shape, "dtype": dtype, **others, **hardware},
+        patches=("tile",),
         fields=launch | fields,
         meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,
         cores_used=fields["blockNum"],
         view=view,
-        buffers=_buffers(elements, budget),
+        buffers=pool.buffers(elements),
         schedule=schedule,
+        knob=Knob(elements, "element", REPEAT_BYTES // pool.widest),
+        own_findings=tuple(pool.findings(elements, ub_size)),
         bytes_moved=item_size(dtype) * sum(map(math.prod, (shape, other, out))),
-        write_notes=partial(_notes, elements, budget, ub_size),
+        write_notes=partial(pool.notes, elements, ub_size),
+        conditions=conditions,
     )
