@@ -1,7 +1,7 @@
 import pytest
 from support import errors, pick, rows
 
-from opsbook import NotModelled, Rejected
+from opsbook import Rejected
 from opsbook.ops import mx_quant
 
 TILINGS = rows("mx_quant/tiling.jsonl")
@@ -124,14 +124,9 @@ def test_idle_cores_are_noted():
     assert not mx_quant.solve((4096, 3584), "bf16", "e2m1").findings
 
 
-def test_a_non_tail_plan_is_not_checked():
-    plan = mx_quant.solve((64, 256), "bf16", "e2m1", axis=0)
-    assert plan.ub_used is None
-    assert "not_modelled" in [found.kind for found in plan.findings]
-    assert "not checked" in str(plan)
-    assert "Fits" not in plan._repr_html_()
-    with pytest.raises(NotModelled):
-        plan.tiles()
+def test_the_queues_are_touched_in_whole_steps():
+    found = [("buffer_overrun", "inQueue_", 256), ("buffer_overrun", "outQueue_", 128)]
+    assert errors(patched(max_blocks=1212)) == found
 
 
 def test_values_that_slip_through_upstreams_checks_are_flagged():

@@ -46,6 +46,14 @@ class Buffer:
         return 0 if self.touched is None else max(0, self.touched - self.allocated)
 
 
+@dataclass(slots=True, unsafe_hash=True, kw_only=True)
+class LooseBuffer(Buffer):
+    """A buffer that is accessed in whole registers, whose lanes past the first `needed` bytes affect no result."""
+
+    needed: int
+    access: Literal["read", "write"]  # what the kernel does between `needed` and `touched`
+
+
 @dataclass(frozen=True)
 class Finding:
     """Something that a plan's reader should know.
@@ -71,12 +79,26 @@ def bytes_used(buffers: Iterable[Buffer]) -> int:
     return sum(buffer.copies * buffer.allocated for buffer in buffers)
 
 
-def fits(buffers: Iterable[Buffer], ub_size: int) -> bool:
-    """Whether the buffers fit the UB, and the kernel stays inside each of them."""
+def _harm(buffer: Buffer, end: int, used: int, ub_size: int) -> str | None:
+    """Why the overrun of a buffer whose last copy ends at `end` matters, or None if it does not."""
+    if not isinstance(buffer, LooseBuffer) or buffer.needed > buffer.allocated:
+        return ""
+    if end + buffer.overrun > ub_size:
+        return f" That {buffer.access} leaves the UB."
+    if buffer.access == "write" and (buffer.copies > 1 or end < used):
+        return " That write lands in memory that is in use."
+    return None
+
+
+def fits(buffers: Sequence[Buffer], ub_size: int) -> bool:
+    """Whether the buffers fit the UB, and no overrun of one can do harm."""
+    end = 0
     for buffer in buffers:
         allocated = buffer.allocated
-        ub_size -= buffer.copies * allocated
-        if ub_size < 0 or (buffer.touched or 0) > allocated:
+        end += buffer.copies * allocated
+        if end > ub_size:
+            return False
+        if (buffer.touched or 0) > allocated and _harm(buffer, end, bytes_used(buffers), ub_size) is not None:
             return False
     return True
 
@@ -89,18 +111,30 @@ def with_offsets(buffers: Iterable[Buffer]) -> Iterator[tuple[int, Buffer]]:
         offset += buffer.copies * buffer.allocated
 
 
+_HARMLESS = {
+    "read": ("discarded_read", "Harmless: it only reads there, inside the UB, and discards what it read."),
+    "write": ("unowned_write", "Harmless: it is the last buffer, so the write lands in UB that nothing owns."),
+}
+
+
 def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding]:
     used = bytes_used(buffers)
     if used > ub_size:
         message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
         yield Finding("ub_overflow", "error", message, excess=used - ub_size)
-    for buffer in buffers:
-        if buffer.overrun:
-            message = (
-                f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
-                f"{buffer.overrun:,} past its {buffer.allocated:,}."
-            )
-            yield Finding("buffer_overrun", "error", message, buffer.name, buffer.overrun)
+    for offset, buffer in with_offsets(buffers):
+        if not buffer.overrun:
+            continue
+        message = (
+            f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
+            f"{buffer.overrun:,} past its {buffer.allocated:,}."
+        )
+        harm = _harm(buffer, offset + buffer.copies * buffer.allocated, used, ub_size)
+        if harm is None and isinstance(buffer, LooseBuffer):
+            code, reason = _HARMLESS[buffer.access]
+            yield Finding("buffer_overrun", "note", f"{message} {reason}", buffer.name, buffer.overrun, code)
+        else:
+            yield Finding("buffer_overrun", "error", f"{message}{harm}", buffer.name, buffer.overrun)
 
 
 def range_findings(limits: Mapping[str, tuple[int, str]]) -> Iterator[Finding]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..text.display import PALETTE, TONES, Block, Picture, Table, counted
 from ..text.spelling import Shape
-from .buffers import Buffer, bytes_used, with_offsets
+from .buffers import Buffer, bytes_used, memory_findings, with_offsets
 from .integers import ceil_div
-from .schedules import DealtSchedule, GridSchedule, Schedule
+from .schedules import GridSchedule, Schedule
 
 MAX_BANDS = 80
 _BUFFER_COLOURS = [colour for colour in PALETTE if colour != TONES["error"]]
@@ -67,6 +67,7 @@ def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
     """The UB as a bar of named buffers, and the same as a table."""
     used = bytes_used(buffers)
     span = max(used, ub_size)
+    tones = {found.buffer: TONES[found.severity] for found in memory_findings(buffers, ub_size)}
     shapes = []
     for number, (offset, buffer) in enumerate(with_offsets(buffers)):
         left, width = offset / span, buffer.copies * buffer.allocated / span
@@ -78,7 +79,7 @@ def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
             ink = "#fff" if _colour(number) == PALETTE[0] else "#000"
             shapes.append(_label(left + 0.008, 27, str(buffer.name), fill=ink))
         if buffer.overrun:
-            shapes.append(_label(min(left + width, 0.988), 9, "▼", "middle", TONES["error"]))
+            shapes.append(_label(min(left + width, 0.988), 9, "▼", "middle", tones[buffer.name]))
     shapes.append(_rect(0, ub_size / span, 10, 26, 'fill="none" stroke="currentColor"'))
     if used > ub_size:
         excess = max(1 - ub_size / span, 0.005)
@@ -96,10 +97,10 @@ def _bands(cores: int, of: int) -> Iterator[tuple[int, int]]:
 
 def _core_boxes(schedule: Schedule, view: Shape) -> Iterator[tuple[int, int, Box]]:
     """A first core, a shade and a box for each band. The first axis runs left to right."""
-    if isinstance(schedule, DealtSchedule):
+    if not isinstance(schedule, GridSchedule):
         cores, total = schedule.cores, math.prod(view)
         for shade, (first, count) in enumerate(_bands(cores, cores)):
-            start, stop = (schedule.elements_before(at * schedule.per_core) for at in (first, first + count))
+            start, stop = (schedule.elements_before(schedule.first_tile(at)) for at in (first, first + count))
             yield first, shade, (start / total, 0, (stop - start) / total, 1)
         return
     (length, depth), (across, down) = (*view, 1)[:2], (*schedule.grid, 1)[:2]
@@ -154,7 +155,8 @@ def tile_map(schedule: Schedule, view: Shape, launched: str, passes: Shape | Non
             shapes.append(_label(left, _MAP_HEIGHT + 13, f"↑{core}"))
             free = left + 0.124
     whole = f"The tensor {list(view)} {launched} ({order}):"
-    part = f"The first one's part, in {counted(tiles, 'tile')} of up to {list(tile)}:"
+    size = list(tile) if len(tile) == len(view) else f"{counted(tile[0], 'row')} by {counted(tile[1], 'column')}"
+    part = f"The first one's part, in {counted(tiles, 'tile')} of up to {size}:"
     return Picture(
         _caption(whole) + _svg(whole, _MAP_HEIGHT + 16, shapes) + _caption(part) + _ruled(extent, step, part)
     )

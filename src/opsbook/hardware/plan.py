@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from .drawing import Fields, tile_map, ub_blocks
 from .schedules import Schedule, Tile, dealt
 
 _SEVERITIES = ("error", "warning", "note")
+_SECOND_PHASE = Line("the kernel releases those buffers, and allocates these.", "Second phase")
 
 
 class Load(NamedTuple):
@@ -55,6 +56,7 @@ class Plan(Shown):
         template: Which of the operator's tilings was chosen.
         test_string: For DynamicMxQuant, the string that upstream's unit tests compare. Otherwise None.
         buffers: The kernel's buffers, in address order.
+        second_phase: The buffers of a kernel that releases ``buffers`` and then allocates again. Usually none.
         ub_size: Bytes of UB on each core.
         cores_used: Cores launched. Where upstream launches more blocks than there are cores, the blocks.
         revision: The revision's fixed name, or None for an operator whose tiling has only one.
@@ -73,6 +75,7 @@ class Plan(Shown):
     cores_used: int
     view: Shape
     buffers: tuple[Buffer, ...] = ()
+    second_phase: tuple[Buffer, ...] = ()
     schedule: Schedule | None = None
     passes: Shape | None = None  # for a plan of one tile, what one run of its instructions covers
     knob: Knob | None = None
@@ -161,17 +164,26 @@ class Plan(Shown):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """What the model found, errors first."""
-        found = [*memory_findings(self.buffers, self.ub_size), *self.own_findings, *self._balance()]
+        later = (
+            replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
+            for found in memory_findings(self.second_phase, self.ub_size)
+        )
+        found = [*memory_findings(self.buffers, self.ub_size), *later, *self.own_findings, *self._balance()]
         return tuple(sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity)))
 
     @property
     def ok(self) -> bool:
         """Whether no finding is an error."""
-        return fits(self.buffers, self.ub_size) and all(found.severity != "error" for found in self.own_findings)
+        return (
+            fits(self.buffers, self.ub_size)
+            and fits(self.second_phase, self.ub_size)
+            and all(found.severity != "error" for found in self.own_findings)
+        )
 
     def tiles(self) -> Iterator[Tile]:
         """Every tile, lazily and core by core, each with ``.core`` and ``.index`` (slices into ``view``).
 
+        A tile that runs from one outer index of ``view`` into another comes as up to three boxes.
         Raises ``NotModelled`` where the tiles are not known.
         """
         if self.schedule is None:
@@ -194,7 +206,8 @@ class Plan(Shown):
             return Line(f"{counted(errors, 'error')} in this plan.", "Fails", "error")
         if self.ub_used is None:
             return Line("the host's fields only; the buffers are not checked.", "Not checked", "warning")
-        return Line(f"{self.ub_used:,} of {self.ub_size:,} bytes of UB.", "Fits", "good")
+        later = f", then {bytes_used(self.second_phase):,} in a second phase" if self.second_phase else ""
+        return Line(f"{self.ub_used:,} of {self.ub_size:,} bytes of UB{later}.", "Fits", "good")
 
     def _title(self) -> str:
         def settings(names: Iterable[str]) -> str:
@@ -221,6 +234,7 @@ class Plan(Shown):
             *(Line(found.message, f"{found.severity} ({found.kind})", found.severity) for found in self.findings),
             *(Line(note, "note", "note") for note in self.notes),
             *(ub_blocks(self.buffers, self.ub_size) if self.buffers else ()),
+            *((_SECOND_PHASE, *ub_blocks(self.second_phase, self.ub_size)) if self.second_phase else ()),
         )
 
     def _blocks(self) -> Iterable[Block]:
@@ -237,15 +251,19 @@ class Plan(Shown):
         return f"<Plan {self.operator} {self._title()}: {self._verdict().label.lower()}>"
 
 
+def _buffers_json(buffers: Iterable[Buffer]) -> list[dict[str, Any]]:
+    names = ("name", "size", "copies", "touched", "allocated")
+    return [{name: getattr(buffer, name) for name in names} | {"offset": at} for at, buffer in with_offsets(buffers)]
+
+
 def plan_json(plan: Plan) -> dict[str, Any]:
+    later = {"buffers": _buffers_json(plan.second_phase), "ub_used": bytes_used(plan.second_phase)}
     names = "operator template revision arguments ok fields test_string view cores_used ub_size ub_used notes"
     return {name: getattr(plan, name) for name in names.split()} | {
         "edges": sorted(plan.edges),
         "load": plan.load and plan.load._asdict(),
-        "buffers": [
-            {**asdict(buffer), "offset": offset, "allocated": buffer.allocated}
-            for offset, buffer in with_offsets(plan.buffers)
-        ],
+        "buffers": _buffers_json(plan.buffers),
+        "second_phase": later if plan.second_phase else None,
         "findings": [asdict(finding) for finding in plan.findings],
     }
 

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..text.spelling import Shape
-from .integers import ceil_div
+from .integers import ceil_div, last_piece
 
 
 @dataclass(frozen=True, slots=True)
 class Tile:
-    """What a core holds in its UB at one time: ``index`` is a tuple of slices into the plan's ``view``."""
+    """What a core holds in its UB at one time: ``index`` is a tuple of slices into the plan's ``view``.
+
+    A tile that is no box of the view comes as several of these, one after another.
+    """
 
     core: int
     index: tuple[slice, ...]
@@ -160,6 +163,9 @@ class DealtSchedule:
     def cores(self) -> int:
         return ceil_div(self.tile_count, self.per_core)
 
+    def first_tile(self, core: int) -> int:
+        return min(core * self.per_core, self.tile_count)
+
     def elements_before(self, tile: int) -> int:
         if tile >= self.tile_count:
             return math.prod(self.view)
@@ -187,4 +193,92 @@ def dealt(view: Shape, tile: Shape, cores: int) -> DealtSchedule:
     return DealtSchedule(view, tile, max(1, ceil_div(math.prod(map(ceil_div, view, tile)), cores)))
 
 
-Schedule = GridSchedule | DealtSchedule
+@dataclass(frozen=True)
+class BandSchedule:
+    """Tiles of a view [outer, length, inner], seen as outer * length rows.
+
+    The rows of each outer index are cut into bands of `band`. A tile is `bands` consecutive bands by `width`
+    columns, so it can begin under one outer index and end under another. Each core takes a run of tiles: if
+    `even`, the runs differ by one at most; otherwise the last core alone is short.
+    """
+
+    view: Shape
+    band: int
+    bands: int
+    width: int
+    cores: int
+    even: bool
+
+    @property
+    def _down(self) -> int:
+        return ceil_div(self.view[1], self.band)
+
+    @property
+    def _across(self) -> int:
+        return ceil_div(self.view[2], self.width)
+
+    def row(self, band: int) -> int:
+        """The first row of a band. Past the last band, the number of rows."""
+        outer, within = divmod(band, self._down)
+        return min(outer * self.view[1] + within * self.band, self.view[0] * self.view[1])
+
+    @property
+    def tile(self) -> Shape:
+        """Rows and columns of the first tile, which is a largest one."""
+        return self.row(self.bands), min(self.width, self.view[2])
+
+    @property
+    def tile_count(self) -> int:
+        return ceil_div(self.view[0] * self._down, self.bands) * self._across
+
+    @property
+    def per_core(self) -> int:
+        return ceil_div(self.tile_count, self.cores)
+
+    @property
+    def _long_runs(self) -> int:
+        return last_piece(self.tile_count, self.cores) if self.even else self.cores
+
+    @property
+    def busiest(self) -> int:
+        # Short pieces come last on each axis, and the first core starts on none.
+        return self.elements_before(self.per_core)
+
+    def first_tile(self, core: int) -> int:
+        return min(core * self.per_core - max(0, core - self._long_runs), self.tile_count)
+
+    def _region(self, tile: int) -> tuple[int, int, int]:
+        """A tile's first row, the row after its last, and its first column."""
+        down, across = divmod(tile, self._across)
+        return self.row(down * self.bands), self.row((down + 1) * self.bands), across * self.width
+
+    def elements_before(self, tile: int) -> int:
+        top, bottom, left = self._region(tile)
+        return top * self.view[2] + (bottom - top) * left
+
+    def boxes_of(self, tile: int) -> Iterator[tuple[slice, ...]]:
+        """Up to three: the rest of a begun outer index, whole ones, and the start of another."""
+        (top, bottom, left), (_, length, inner) = self._region(tile), self.view
+        while top < bottom:
+            outer, start = divmod(top, length)
+            stop = min(length, start + bottom - top)
+            count = (bottom - top) // length if stop - start == length else 1
+            yield slice(outer, outer + count), slice(start, stop), slice(left, min(left + self.width, inner))
+            top += count * (stop - start)
+
+    def tiles(self) -> Iterator[Tile]:
+        for core in range(self.cores):
+            for tile in range(self.first_tile(core), self.first_tile(core + 1)):
+                yield from (Tile(core, index) for index in self.boxes_of(tile))
+
+    def locate(self, coordinates: Sequence[Any]) -> Place:
+        outer, row, column = coordinates
+        number = (outer * self._down + row // self.band) // self.bands * self._across + column // self.width
+        in_short_run = number >= self._long_runs * self.per_core
+        run = self.per_core - in_short_run
+        core, tile = divmod(number - in_short_run * self._long_runs, run)
+        last_run = self.tile_count - self.first_tile(self.cores - 1)
+        return Place(core, tile, run - (core == self.cores - 1) * (run - last_run))
+
+
+Schedule = GridSchedule | DealtSchedule | BandSchedule

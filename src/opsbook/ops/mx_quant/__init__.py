@@ -6,6 +6,7 @@ from ..._lazy import attach
 from ..declaration import Interface, Operator
 from .contract import DTYPES, FORMATS, REVISIONS, ROUND_MODES
 from .decoder import explain, explain_or_compare
+from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from .definition import dequantize, pack, reference, unpack
     from .judging import VARIANTS
 
-__all__ = ["VARIANTS", "dequantize", "explain", "pack", "reference", "run", "solve", "unpack"]
+__all__ = ["EDGES", "VARIANTS", "dequantize", "explain", "pack", "reference", "run", "solve", "unpack"]
 __getattr__, __dir__ = attach(
     __name__, {"call": "run", "definition": "dequantize pack reference unpack", "judging": "VARIANTS"}
 )
@@ -52,9 +53,12 @@ OPERATOR = Operator(
         "dst_type_max": "algorithm 2's target, from 6 to 12; 0 means 6",
         "max_low_bound": "algorithm 1's floor under a block's maximum",
         "revision": "around ops-nn pull request 6938",
+        "tile": "try a patch: what the UB is taken to hold, in the plan's unit",
+        "split": "try a patch, on the tail axis: cores down and across, such as 3,20",
         "reserve": "try a patch: bytes that the host keeps back",
         "max_blocks": "try a patch: maxUbBlockNum",
         "buffer_sizes": "try a patch: bytes by buffer, such as mxScaleQueue_=1280",
     },
+    edges=EDGES,
     panels=(_FIRST_LOOK, _EXPLAIN),
 )

@@ -1,10 +1,12 @@
-"""The generic template, which takes what the others leave. Only its host tiling is modelled."""
+"""The generic template, which takes what the others leave: the host's cut of the tensor into tasks."""
 
 from typing import Any, NamedTuple
 
 from ...hardware.integers import ceil_div, last_piece, round_down, round_up
 from ...text.errors import Rejected
 from .problem import RESERVED_BYTES, Problem
+
+LAST_AXIS_ODD, LAST_AXIS_EVEN, WIDE, NARROW = 4096, 8192, 4098, 4099  # tiling keys
 
 
 class Cut(NamedTuple):
@@ -30,9 +32,13 @@ def _cut(problem: Problem, capacity: int) -> Cut:
     return Cut(False, block_rows, piece, ceil_div(block_rows, piece))
 
 
+def blocks_per_ub(problem: Problem) -> int:
+    return problem.patch.tile or (problem.ub_size - RESERVED_BYTES) // (6 * problem.weight * problem.block)
+
+
 def _spread_cut(problem: Problem) -> Cut:
     """The cut that fills the UB or, if that leaves half the cores idle, a finer one."""
-    capacity = (problem.ub_size - RESERVED_BYTES) // (6 * problem.weight * problem.block)
+    capacity = blocks_per_ub(problem)
     cut, cores = _cut(problem, capacity), problem.cores
     steps = ceil_div(cut.piece, 128) if cut.by_columns else cut.piece * ceil_div(problem.inner, 128)
     if cut.tasks > cores // 2 or steps <= 1:
@@ -44,9 +50,9 @@ def _spread_cut(problem: Problem) -> Cut:
 
 def _key(problem: Problem) -> int:
     if problem.attributes.axis == -1:
-        return 4096 if problem.blocks % 2 else 8192
+        return LAST_AXIS_ODD if problem.blocks % 2 else LAST_AXIS_EVEN
     narrow = problem.block <= 320 and problem.inner <= (64 if problem.dtype == "bfloat16" else 32)
-    return 4099 if narrow else 4098
+    return NARROW if narrow else WIDE
 
 
 def generic_fields(problem: Problem) -> dict[str, Any]:

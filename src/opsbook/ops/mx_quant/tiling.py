@@ -1,22 +1,29 @@
-"""DynamicMxQuant's host tiling: check the call, pick a template, fill in its struct."""
+"""DynamicMxQuant's host tiling: check the call, pick a template, fill in its struct, plan its kernel."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Finding
-from ...hardware.chips import MAX_UB_SIZE
 from ...hardware.plan import Plan
-from ...text.errors import Rejected
-from ...text.spelling import ShapeLike, parse_int, parse_revision, parse_sizes
+from ...text.spelling import ShapeLike, parse_revision
 from .contract import REVISIONS, Attributes, check_call, check_chip
+from .edges import conditions
 from .fields import MEANINGS, in_struct_order, string_of
 from .generic import generic_fields
-from .optimized import groups_per_ub, large_fields, small_fields
+from .generic_buffers import generic_plan
+from .optimized import groups_per_ub, large_fields, large_plan, small_fields, small_plan
+from .patch import Patch, Sizes, parse_patch, resolved_sizes
 from .problem import Problem
-from .tail_axis import Patch, solve_tail_axis
+from .tail_axis import tail_fields, tail_plan
 
-_HOST_ONLY = {"optimized_small": small_fields, "optimized_large": large_fields, "generic": generic_fields}
+# Each template's struct, its host, which fills the struct in, and its kernel, which reads it.
+_TEMPLATES = {
+    "tail_axis": ("tail_axis", tail_fields, tail_plan),
+    "optimized_small": ("optimized", small_fields, small_plan),
+    "optimized_large": ("optimized", large_fields, large_plan),
+    "generic": ("generic", generic_fields, generic_plan),
+}
+_PATCHES = (*Patch._fields, "buffer_sizes")
 
 
 def choose_template(problem: Problem) -> str:
@@ -41,56 +48,52 @@ def solve(
     dst_type_max: float = Attributes.dst_type_max,
     max_low_bound: float = Attributes.max_low_bound,
     revision: str = "latest",
+    tile: int | None = None,
+    split: ShapeLike | None = None,
     reserve: int | None = None,
     max_blocks: int | None = None,
-    buffer_sizes: Mapping[str, int] | str | None = None,
+    buffer_sizes: Sizes | str | None = None,
     chip: str = "950",
     ub_size: int | None = None,
     cores: int | None = None,
 ) -> Plan:
     """The plan for quantising a tensor of ``shape`` and ``dtype`` to the format ``dst``.
 
-    ``revision`` is ``before`` or ``after`` ops-nn pull request 6938, or ``queue_fix``. On the tail axis,
-    ``reserve``, ``max_blocks`` and ``buffer_sizes`` try a patch on top of it: they override the bytes that the
-    host keeps back, ``maxUbBlockNum``, and the size of one copy of a buffer, by name. The other templates
-    have fields only, and a ``not_modelled`` finding.
+    ``revision`` is ``before`` or ``after`` ops-nn pull request 6938, or ``queue_fix``. The next five try a patch:
+
+    - ``tile`` overrides what the host takes the UB to hold: ``maxUbBlockNum`` on the tail axis, ``groupPerUb``
+      (pairs of blocks) in the optimized templates, and blocks in the generic one. It never changes the template.
+    - ``buffer_sizes`` overrides the bytes of one copy of a buffer, by name, with a number or a function of
+      ``plan.fields``. Where both phases use a name, the second's is ``second.NAME``.
+    - On the tail axis only, ``split`` is (cores down, cores across), with columns in units of 256; ``reserve`` is
+      the bytes that the host keeps back; and ``max_blocks`` is another name for ``tile``.
     """
     shape, dtype, attributes = check_call(shape, dtype, locals())
     ub_size, cores, hardware = check_chip(chip).resources(ub_size, cores)
-    problem, revision = Problem(shape, dtype, attributes, ub_size, cores), parse_revision(revision, REVISIONS)
-    patch = Patch(
-        None if reserve is None else parse_int("reserve", reserve, 0),
-        None if max_blocks is None else parse_int("max_blocks", max_blocks, 1, MAX_UB_SIZE),
-        parse_sizes("buffer_sizes", buffer_sizes or {}) or None,
-    )
-    template = choose_template(problem)
-    if template == "tail_axis":
-        parts = solve_tail_axis(problem, revision, patch)
-    elif patch != Patch(None, None, None):
-        raise Rejected(f"reserve, max_blocks and buffer_sizes patch the tail_axis template, not {template}")
-    else:
-        message = f"The buffers and tiles of the {template} template are not modelled."
-        parts = {
-            "fields": _HOST_ONLY[template](problem),
-            "view": (problem.outer, problem.length, problem.inner),
-            "own_findings": (Finding("not_modelled", "note", message),),
-        }
+    revision = parse_revision(revision, REVISIONS)
+    problem = Problem(shape, dtype, attributes, revision, ub_size, cores)
+    template = choose_template(problem)  # before the patch, which must not sway it
+    problem.patch = parse_patch(template, tile, split, reserve, max_blocks)
+    struct, host, kernel = _TEMPLATES[template]
+    fields = in_struct_order(struct, problem.shared_fields() | host(problem))
+    sizes = resolved_sizes(buffer_sizes, template, fields)
+    parts = kernel(problem, fields, sizes)
     if unchecked := attributes.unchecked():
         warning = Finding("suspected_defect", "warning", unchecked, code="unchecked_attribute")
         parts["own_findings"] = (*parts.get("own_findings", ()), warning)
-    struct = template.removesuffix("_small").removesuffix("_large")
-    fields = in_struct_order(struct, problem.shared_fields() | parts.pop("fields"))
+    patches = problem.patch._asdict() | {"buffer_sizes": sizes}
     return Plan(
         operator="mx_quant",
         template=template,
-        arguments={"shape": shape, "dtype": dtype, **vars(attributes), "revision": revision, **vars(patch), **hardware},
-        patches=tuple(vars(patch)),
+        arguments={"shape": shape, "dtype": dtype, **vars(attributes), "revision": revision, **patches, **hardware},
+        patches=_PATCHES,
         fields=fields,
         meanings=MEANINGS,
         write_test_string=partial(string_of, struct, fields),
+        conditions=conditions,
         bytes_moved=problem.bytes_moved,
-        ub_size=problem.ub_size,
-        cores=problem.cores,
+        ub_size=ub_size,
+        cores=cores,
         cores_used=fields["usedCoreNum"],
         **parts,
     )

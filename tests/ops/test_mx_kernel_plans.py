@@ -1,0 +1,227 @@
+"""The buffers and tiles of every template, and the patches that change them."""
+
+import itertools
+import math
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import errors, pick, rows
+
+from opsbook import NotModelled, Rejected
+from opsbook.hardware.integers import round_up
+from opsbook.hardware.plan import plan_json
+from opsbook.ops import mx_quant
+
+PLANS = rows("mx_quant/kernel_plans.jsonl")
+CALL = ("shape", "dtype", "dst", "axis", "block_size", "scale_alg", "round_mode", "dst_type_max", "max_low_bound")
+E4M3 = {"dtype": "bf16", "dst": "e4m3"}
+TEMPLATES = {
+    "tail_axis": {"shape": (4096, 3584), **E4M3},
+    "optimized_small": {"shape": (700, 100, 16), "axis": 1, **E4M3},
+    "optimized_large": {"shape": (4096, 4096), "axis": 0, "scale_alg": 1, **E4M3},
+    "generic": {"shape": (3000, 192), "block_size": 64, **E4M3},
+}
+every_template = pytest.mark.parametrize("call", TEMPLATES.values(), ids=TEMPLATES)
+
+
+def listed(buffers):
+    return [pick(buffer, "name", "copies", "size") for buffer in buffers], {b["name"]: b["touched"] for b in buffers}
+
+
+@pytest.mark.parametrize("row", PLANS)
+def test_kernel_vectors(row):
+    plan = mx_quant.solve(**pick(row, *CALL, "ub_size", "cores"), revision=row["revision"])
+    data, schedule = plan_json(plan), plan.schedule
+    assert (plan.template, plan.fields["tilingKey"]) == (row["template"], row["tiling_key"])
+    assert (list(plan.view), plan.cores_used, plan.ub_used) == (row["view"], row["cores_used"], row["ub_used"])
+    assert listed(data["buffers"]) == (row["buffers"], row["touched"])
+    if "post_buffers" in row:
+        assert listed(data["second_phase"]["buffers"]) == (row["post_buffers"], row["post_touched"])
+        assert data["second_phase"]["ub_used"] == row["post_ub_used"]
+    else:
+        assert data["second_phase"] is None
+    codes = {"read": "discarded_read", "write": "unowned_write"}
+    assert [(found.buffer, found.code, found.excess, found.severity) for found in plan.findings if found.buffer] == [
+        (spill["buffer"], codes[spill["access"]], spill["excess"], "note") for spill in row["overruns"]
+    ]
+    assert plan.ok and not errors(plan)
+
+    assert (plan.load.tiles, plan.load.busiest) == (row["tile_count"], row["busiest"])
+    counts = [schedule.first_tile(core + 1) - schedule.first_tile(core) for core in range(plan.cores_used)]
+    assert [[tiles, len(list(run))] for tiles, run in itertools.groupby(counts)] == row["tiles_per_core"]
+    first = [(tile["core"], box) for tile in row["first_tiles"] for box in tile["boxes"]]
+    assert [(tile.core, spans(tile.index)) for tile in itertools.islice(plan.tiles(), len(first))] == first
+    assert [spans(box) for box in schedule.boxes_of(plan.load.tiles - 1)] == row["last_tile"]["boxes"]
+    assert schedule.locate([size - 1 for size in plan.view]) == (row["last_tile"]["core"], counts[-1] - 1, counts[-1])
+    for revision in ("before", "latest"):
+        other = mx_quant.solve(**pick(row, *CALL, "ub_size", "cores"), revision=revision)
+        assert (other.buffers, other.schedule) == (plan.buffers, schedule)
+
+
+def spans(index):
+    return [[part.start, part.stop] for part in index]
+
+
+@given(
+    shape=st.tuples(st.integers(1, 9), st.integers(1, 400), st.sampled_from([1, 2, 33, 70, 130, 300])),
+    block_size=st.sampled_from([32, 64, 160, 512]),
+    tile=st.sampled_from([None, None, 2, 3, 70, 200]),
+    cores=st.sampled_from([1, 3, 7, 64]),
+)
+def test_the_closed_forms_agree_with_a_walk(shape, block_size, tile, cores):
+    plan = mx_quant.solve(shape, **E4M3, axis=1, block_size=block_size, tile=tile, cores=cores)
+    if plan.schedule is None:
+        return
+    core, number, core_tiles = plan.schedule.locate(np.indices(shape))
+    covered, loads, boxes = np.zeros(shape, int), Counter(), []
+    for box in plan.tiles():
+        covered[box.index] += 1
+        loads[box.core] += covered[box.index].size
+        assert box.index[1].start % block_size == 0
+        assert (core[box.index] == box.core).all()
+        boxes.append((box.core, *np.unique(number[box.index]), *np.unique(core_tiles[box.index])))
+    tiles = Counter(boxes)
+    assert (covered == 1).all() and max(tiles.values()) <= 3
+    per_core = Counter(box[0] for box in tiles)
+    assert list(tiles) == [(at, n, per_core[at]) for at in range(plan.cores_used) for n in range(per_core[at])]
+    assert (plan.load.tiles, plan.load.busiest) == (len(tiles), max(loads.values()))
+
+
+@every_template
+def test_a_plan_shows_itself_and_pickles(call):
+    plan = mx_quant.solve(**call)
+    again = pickle.loads(pickle.dumps(plan))
+    assert again == plan == mx_quant.solve(**plan.arguments)
+    assert (again.edges, str(again)) == (plan.edges, str(plan))
+    assert "Fits" in str(plan) and "The first one" in plan._repr_html_()
+    assert all(buffer.name in str(plan) for buffer in plan.buffers + plan.second_phase)
+
+
+@pytest.mark.parametrize("shape", [(2**20, 2**20, 2**20), (2**50, 100, 3), (3, 2**55, 1)])
+@pytest.mark.parametrize("block_size", [32, 1024])
+def test_a_huge_plan_takes_no_time(shape, block_size):
+    plan = mx_quant.solve(shape, **E4M3, axis=1, block_size=block_size, cores=65535)
+    assert next(plan.tiles()).core == 0
+    assert len(plan._repr_html_()) < 40_000
+
+
+def test_a_spill_is_harmless_only_while_the_layout_makes_it_so():
+    large = TEMPLATES["optimized_large"]
+    plan = mx_quant.solve(**large)
+    assert plan.ok and "nothing owns" in plan.findings[0].message
+    room = plan.ub_size - plan.ub_used
+    for spare, found in ((128, []), (96, [("buffer_overrun", "tmpScaleBuf", 128)])):
+        pushed = mx_quant.solve(**large, buffer_sizes={"tmpBuf": plan.buffers[3].size + room - spare})
+        assert (errors(pushed), pushed.ok) == (found, not found)
+
+    tiny = {"shape": (1, 1), "axis": 0, **E4M3}
+    assert [found.code for found in mx_quant.solve(**tiny).findings[:2]] == ["discarded_read"] * 2
+    at_the_end = mx_quant.solve(**tiny, buffer_sizes={"outQueue_": (253952 - 4 * 32 - 256) // 2})
+    assert [buffer for _, buffer, _ in errors(at_the_end)] == ["maxExpBuf_"]
+
+
+@every_template
+def test_a_buffer_too_small_for_its_data_is_an_error(call):
+    for buffer in mx_quant.solve(**call).buffers:
+        plan = mx_quant.solve(**call, buffer_sizes={buffer.name: 32})
+        assert (plan.ok, errors(plan)) == (False, [("buffer_overrun", buffer.name, buffer.touched - 32)])
+
+
+def test_the_second_phase_is_checked():
+    plan = mx_quant.solve(**TEMPLATES["generic"], ub_size=131072)
+    assert plan.ub_used < 131072 and not plan.ok
+    assert [(found.code, found.excess) for found in plan.findings[:1]] == [("second_phase_ub_overflow", 65536)]
+    plan = mx_quant.solve(**TEMPLATES["generic"], buffer_sizes="second.outQueue_=1024, offsetBuf_=6144")
+    assert errors(plan) == [("buffer_overrun", "outQueue_", 512 * 4 - 1024)]
+    assert plan.buffers == mx_quant.solve(**TEMPLATES["generic"]).buffers
+
+
+@pytest.mark.parametrize(("dtype", "block_size", "first"), [("bf16", 32, 2**31 + 1), ("fp32", 32, 2**30 + 1)])
+def test_a_row_gap_of_4_gib_wraps(dtype, block_size, first):
+    def codes(columns):
+        plan = mx_quant.solve((64, columns), dtype, "e4m3", axis=0, block_size=block_size)
+        return [(found.kind, found.code) for found in plan.findings if found.severity == "error"]
+
+    assert (codes(first - 1), codes(first)) == ([], [("field_overflow", "row_gap_wraps")])
+
+
+def test_the_generic_row_gap_wraps_too_but_a_single_row_has_none():
+    plan = mx_quant.solve((1024, 2**31 + 128), **E4M3, axis=0, block_size=1024)
+    assert (plan.template, plan.findings[0].code) == ("generic", "row_gap_wraps")
+    assert mx_quant.solve((1, 2**32), **E4M3, axis=0).ok
+
+
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        ({"shape": (255, 64), "dtype": "bf16", "block_size": 256, "ub_size": 196608}, "narrow_column_cut"),
+        ({"shape": (64, 256), "dtype": "fp32", "ub_size": 49152}, "generic_float32"),
+    ],
+)
+def test_what_a_small_ub_breaks_never_fits(call, code):
+    plan = mx_quant.solve(**call, dst="e4m3", axis=0)
+    assert (plan.ub_used, plan.load, plan.findings[0].kind, plan.findings[0].code) == (None, None, "not_modelled", code)
+    assert "not checked" in str(plan) and "Fits" not in plan._repr_html_()
+    with pytest.raises(NotModelled):
+        plan.tiles()
+
+
+def test_a_padded_pitch_overruns_a_thin_tile():
+    plan = mx_quant.solve((1024, 100), **E4M3, axis=0, block_size=1024, ub_size=131072)
+    assert errors(plan) == [("buffer_overrun", "outQueue_", 1023 * 32 + 10 - 2 * 1024 * 10)]
+
+
+@every_template
+def test_the_knob(call):
+    plan = mx_quant.solve(**call)
+    same = mx_quant.solve(**call, tile=plan.knob.value)
+    assert (same.fields, same.buffers, same.schedule) == (plan.fields, plan.buffers, plan.schedule)
+    smaller = mx_quant.solve(**call, tile=plan.knob.step)
+    assert (smaller.template, smaller.knob.value) == (plan.template, plan.knob.step)
+    assert smaller.ub_used < plan.ub_used and smaller.load.tiles > plan.load.tiles
+    assert "patched with tile" in str(smaller)
+    huge = mx_quant.solve(**call | {"shape": (2**20, *call["shape"][1:])}, tile=8 * plan.knob.value)
+    assert (huge.template, huge.findings[0].kind) == (plan.template, "ub_overflow")
+    for wrong in (0, -8, 2.5, "many"):
+        with pytest.raises(Rejected, match="tile must be"):
+            mx_quant.solve(**call, tile=wrong)
+
+
+def test_tile_is_max_blocks_on_the_tail_axis():
+    call = TEMPLATES["tail_axis"]
+    assert mx_quant.solve(**call, tile=640).fields == mx_quant.solve(**call, max_blocks=640).fields
+    with pytest.raises(Rejected, match="give one"):
+        mx_quant.solve(**call, tile=640, max_blocks=648)
+    for name in ("tile", "max_blocks"):
+        assert "reserve 0 is ignored" in mx_quant.solve(**call, reserve=0, **{name: 640}).notes[-1]
+    assert "ignored" not in str(mx_quant.solve(**call, reserve=0))
+
+
+def test_another_split():
+    call = {"shape": (33, 5120), **E4M3}
+    plan = mx_quant.solve(**call, split="3,20")
+    assert (mx_quant.solve(**call).load.busiest, plan.load.busiest) == (5120, 2816)
+    assert (plan.cores_used, plan.arguments["split"], plan.fields["colNormalBlockNum"]) == (60, (3, 20), 1)
+    assert sum(math.prod(part.stop - part.start for part in tile.index) for tile in plan.tiles()) == 33 * 5120
+    assert mx_quant.solve(**call, split=(32, 1)).cores_used == 17  # two rows each
+    for wrong in ((4, 20), (34, 1), (1, 21), (0, 2), (-1, 2), (3,), (1, 2, 3), "a,b"):
+        with pytest.raises(Rejected, match="split"):
+            mx_quant.solve(**call, split=wrong)
+    with pytest.raises(Rejected, match="tail_axis"):
+        mx_quant.solve(**call, axis=0, split=(1, 1))
+
+
+def test_a_size_may_be_a_function_of_the_fields():
+    cure = {"mxScaleQueue_": lambda fields: round_up(fields["maxUbBlockNum"], 128)}
+    call = TEMPLATES["tail_axis"] | {"scale_alg": 1}
+    plan = mx_quant.solve(**call, revision="after", buffer_sizes=cure)
+    assert (plan.ok, plan.arguments["buffer_sizes"]) == (True, {"mxScaleQueue_": 1280})
+    assert pickle.loads(pickle.dumps(plan)).buffers == mx_quant.solve(**call).buffers
+    with pytest.raises(Rejected, match=r"maxUbBlockNum.*generic"):
+        mx_quant.solve(**TEMPLATES["generic"], buffer_sizes=cure)
+    with pytest.raises(Rejected, match="whole number"):
+        mx_quant.solve(**call, buffer_sizes={"mxScaleQueue_": lambda fields: None})
