@@ -9,9 +9,9 @@ import pytest
 
 from opsbook import Buffer, Plan, explore
 from opsbook.explore.numeric import CHARTS
-from opsbook.explore.panels import STATIC_SITE
 from opsbook.explore.widgets import PANELS
 from opsbook.ops import mx_quant
+from opsbook.search.links import STATIC_SITE
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

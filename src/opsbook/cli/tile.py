@@ -3,23 +3,37 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
+from dataclasses import replace
+from typing import Any
 
 from ..hardware.plan import plan_json
 from ..ops.declaration import Interface, Operator
 from ..ops.params import arguments
+from ..search.rows import Row, verdict_of
+from ..search.sides import Sides, on_chips
 from .flags import add_json, add_params
 from .output import show
 
 
 def tile_flags(parser: ArgumentParser, operator: Interface) -> None:
     add_json(parser)
-    add_params(parser, operator.params)
+    parser.add_argument("--strict", action="store_true", help="also exit 1 on a warning, or on what is not checked")
+    add_params(parser, [replace(one, kind="list") if one.name == "chip" else one for one in operator.params])
 
 
 def tile(options: Namespace) -> int:
     operator = options.operator
     call = arguments(operator.params, options.texts)
     with redirect_stdout(sys.stderr):  # what a reader's function prints is not the result
-        plan = operator.function(**call)
-    show(plan, plan_json(plan) | ({} if isinstance(operator, Operator) else {"arguments": call}), options.json)
-    return 0 if plan.ok else 1
+        result = on_chips(operator, call)
+
+    def described(row: Row) -> dict[str, Any]:
+        if row.plan is None:
+            return {"arguments": row.arguments, "ok": False, "verdict": row.verdict, "reason": row.reason}
+        own = {} if isinstance(operator, Operator) else {"arguments": row.arguments}
+        return plan_json(row.plan) | own | {"verdict": row.verdict}
+
+    several = isinstance(result, Sides)
+    rows = list(result.rows.values()) if several else [Row(call, verdict_of(result), result, "")]
+    show(result, {"plans": list(map(described, rows))} if several else described(rows[0]), options.json)
+    return int(any(row.verdict != "fits" if options.strict else row.verdict == "fails" for row in rows))

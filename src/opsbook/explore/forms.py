@@ -2,12 +2,12 @@
 
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 
 from ..ops.declaration import Interface
 from ..ops.params import Param
-from .panels import answer
+from .panels import answer, laid_out
 
 
 def _option(choice: str, selected: bool = False) -> str:
@@ -41,8 +41,23 @@ def options_of(param: Param, value: str) -> list[str]:
 
 
 def form(panel: Interface, values: Mapping[str, str]) -> str:
-    params = [param for param in panel.params if param.name in panel.prerendered or not panel.prerendered]
-    controls = "".join(_control(panel, param, values[param.name]) for param in params)
+    def controls(params: Iterable[Param]) -> str:
+        return (
+            f'<div class="opsbook-controls">{"".join(_control(panel, one, values[one.name]) for one in params)}</div>'
+        )
+
+    params, folded = laid_out(panel, values)
+    if panel.prerendered:
+        params, folded = [param for param in panel.params if param.name in panel.prerendered], []
+    inputs = controls(params)
+    if folded:
+        inputs += (
+            f"<details><summary>More: {', '.join(one.name for one in folded)}</summary>{controls(folded)}</details>"
+        )
+    if "tile" in values:
+        inputs += '<input type="range" class="opsbook-slider" aria-label="Slide to another size" hidden>'
+    if panel.slow:
+        inputs += '<div class="opsbook-search"><progress value="0"></progress><button type="button">Run</button></div>'
     if panel.prerendered:
         results = ""
         for choices in itertools.product(*(options_of(param, values[param.name]) for param in params)):
@@ -64,6 +79,6 @@ def form(panel: Interface, values: Mapping[str, str]) -> str:
     return (
         f'<form class="opsbook-panel" data-panel="{panel.name}" data-live="{str(not panel.prerendered).lower()}" '
         f'aria-label="{escape(panel.title)}"><div class="opsbook-title">What if: {escape(panel.title)}</div>'
-        f'<div class="opsbook-controls">{controls}</div><div class="opsbook-status" role="status">{status}</div>'
+        f'{inputs}<div class="opsbook-status" role="status">{status}</div>'
         f'<div class="opsbook-result">{results}</div></form>'
     )

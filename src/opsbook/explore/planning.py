@@ -1,6 +1,7 @@
 """The panels that need only the standard library, and so also run in a reader's browser."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from ..ops import OPERATORS
 from ..ops.declaration import Interface
 from ..text.display import Blocks, Line, Shown
 from ..text.errors import Rejected, describe_crash
-from .panels import answer
+from . import searching
+from .panels import answers
 
 # A panel should answer at once. Larger searches belong in a test.
 PANEL_POINT_LIMIT = 200_000
@@ -52,12 +54,13 @@ _BUDGET = Interface(
     kinds={"code": "code"},
     help={"code": "Python that defines buffers and ranges", "ub_size": "bytes of UB, or a chip such as Ascend950"},
 )
-PANELS: dict[str, Interface] = {"budget": _BUDGET}
+PANELS: dict[str, Interface] = {panel.name: panel for panel in (_BUDGET, *searching.PANELS)}
 for _operator in OPERATORS.values():
     PANELS[_operator.name] = replace(_operator, title=f"{_operator.title} tiling")
     PANELS |= {panel.name: _operator.describing(panel) for panel in _operator.panels}
 
 
-def answer_page(name: str, texts: str) -> str:
-    """What the page's worker calls, with the form's values as JSON."""
-    return answer(PANELS[name], json.loads(texts)).html
+def answer_page(name: str, texts: str) -> Iterator[str]:
+    """What the page's worker calls. Both ways, it is JSON."""
+    for answer in answers(PANELS[name], json.loads(texts)):
+        yield json.dumps({"html": answer.html, "done": answer.done})

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import ipywidgets
 
 from ..ops.declaration import Interface, own_function
 from ..ops.params import Param
+from ..search.links import STATIC_SITE
+from ..text.display import PALETTE
 from ..text.spelling import parse_choice, typed
 from . import numeric, planning
 from .forms import form, options_of
-from .panels import STATIC_SITE, answer
+from .panels import answers, laid_out
 
 PANELS = planning.PANELS | numeric.PANELS
 _IN_LAB = "<p><i>In JupyterLab, this has a control for each parameter of the function.</i></p>"
@@ -30,22 +33,47 @@ def _control(param: Param, value: str, as_you_type: bool) -> Any:
 
 class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, declared: Interface, values: Mapping[str, str]) -> None:
-        self._declared = declared
-        self.controls = {
-            param.name: _control(param, values[param.name], not declared.prerendered) for param in declared.params
-        }
+        self._declared, self._start, self._sliding = declared, values, False
+        as_you_type = not (declared.prerendered or declared.slow)
+        self.controls = {param.name: _control(param, values[param.name], as_you_type) for param in declared.params}
         # An Output widget's content would reach nbval as cell output.
-        self.result = ipywidgets.HTML()
-        super().__init__([ipywidgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"}), self.result])
+        self.result, self.curve = ipywidgets.HTML(), ipywidgets.HTML()
+        self.slider = ipywidgets.IntSlider(readout=False, layout={"width": "98%", "display": "none"})
+        self.progress = ipywidgets.FloatProgress(max=1, layout={"width": "98%", "display": "none"})
+        first, folded = (
+            ipywidgets.Box([self.controls[param.name] for param in params], layout={"flex_flow": "row wrap"})
+            for params in laid_out(declared, values)
+        )
+        title = f"More: {', '.join(control.description for control in folded.children)}"
+        more = [ipywidgets.Accordion([folded], titles=[title])] if folded.children else []
+        super().__init__([first, *more, self.slider, self.curve, self.progress, self.result])
         for control in self.controls.values():
             control.observe(self._redraw, "value")
+        self.slider.observe(self._slide, "value")
         self._redraw()
 
     def _values(self) -> dict[str, str]:
         return {name: control.value for name, control in self.controls.items()}
 
+    def _slide(self, change: Mapping[str, int]) -> None:
+        if not self._sliding:
+            self.controls["tile"].value = str(change["new"])
+
     def _redraw(self, change: object = None) -> None:
-        self.result.value = answer(self._declared, self._values()).html
+        for name, control in self.controls.items():
+            changed = control.value != self._start[name]
+            control.layout.border_left = f"4px solid {PALETTE[1] if changed else 'transparent'}"
+        # The kernel's stop button ends a search, and its last answer stays.
+        with suppress(KeyboardInterrupt) if change else nullcontext():
+            for answer in answers(self._declared, self._values()):
+                self.result.value, self.curve.value = answer.result, answer.curve.html if answer.curve else ""
+                self.progress.value, self.progress.layout.display = answer.done or 0, None if answer.done else "none"
+                self.slider.layout.display = None if answer.curve else "none"
+                if answer.curve:
+                    self._sliding, (value, step, top) = True, answer.curve.slider
+                    with self.slider.hold_trait_notifications():
+                        self.slider.min, self.slider.max, self.slider.step, self.slider.value = step, top, step, value
+                    self._sliding = False
 
     def __repr__(self) -> str:
         return f"<What if: {self._declared.title}>"
@@ -62,8 +90,9 @@ def panel(name: str | Callable[..., Any], **start: Any) -> PanelWidget:
     """A what-if widget. Keyword arguments are its controls' first values.
 
     ``name`` is an operator's for its tiling, and with ``_error`` after it for its error plot. The others are
-    ``promote``, ``infer_shape``, ``explain``, ``budget``, ``cast`` and ``first_look``. Or give any function that
-    returns a ``Plan``: its signature makes the controls, as it makes the flags of ``opsbook tile FILE.py:FUNCTION``.
+    ``sweep``, ``hunt``, ``tune``, ``promote``,
+    ``infer_shape``, ``explain``, ``budget``, ``cast`` and ``first_look``. Or give any
+    function that returns a ``Plan``: its signature makes the controls.
     """
     declared = own_function(name) if callable(name) else PANELS[parse_choice("the panel", name, PANELS)]
     if unknown := start.keys() - declared.examples:

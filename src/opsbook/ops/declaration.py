@@ -34,7 +34,7 @@ SHAPES = [(SIZES,) * rank for rank in (1, 2, 2, 3)]
 
 def _repeated_along(axis: int) -> Callable[[Mapping[str, Any]], Shape]:
     def broadcast(call: Mapping[str, Any]) -> Shape:
-        shape = parse_shape(call["shape"])
+        shape = call["shape"] if isinstance(call["shape"], tuple) else parse_shape(call["shape"])
         return tuple(1 if at == axis % len(shape) else size for at, size in enumerate(shape))
 
     return broadcast
@@ -61,6 +61,8 @@ class Interface:
     example: Mapping[str, str] = field(default_factory=dict)  # for the parameters that have no default
     kinds: Mapping[str, str] = field(default_factory=dict)
     only: tuple[str, ...] = ()  # the parameters to offer, if not all
+    main: tuple[str, ...] = ()  # optional parameters that a panel does not fold away
+    slow: bool = False  # its panel shows progress and can be stopped
     present: Callable[[Any], Any] = lambda result: result  # turns the result into something that shows itself
     # A function that needs NumPy cannot run in the page. It is drawn ahead for these parameters' choices.
     prerendered: tuple[str, ...] = ()

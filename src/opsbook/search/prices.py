@@ -1,11 +1,14 @@
 """What a tiling costs besides its load: the size of its copies, and the documented floor on its time."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..hardware.chips import REGBASE, parse_chip
 from ..hardware.dtypes import item_size
 from ..hardware.integers import REPEAT_BYTES
 from ..hardware.plan import Plan
+from ..text.display import Table
+from .rows import Row, label_of
 
 # Bytes a second, and the fastest part's clock. The 950's bandwidth is the 950PR's; the 310P's is unknown.
 _PEAKS = {"950": (1.6e12, 1.8e9), "910B": (1.8e12, 1.85e9), "910_93": (1.8e12, 1.85e9)}
@@ -31,3 +34,28 @@ def time_floor(plan: Plan) -> float | None:
     bandwidth, clock = _PEAKS[chip.name]
     per_cycle = REPEAT_BYTES // item_size(plan.arguments["dtype"]) * (2 if chip.arch == REGBASE else 1)
     return 1e6 * max(plan.load.bytes_moved / bandwidth, plan.load.busiest / per_cycle / clock)
+
+
+def measures(row: Row) -> dict[str, Any]:
+    plan = row.plan
+    said = {"verdict": ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))}
+    if plan is None or plan.load is None:
+        return said
+    copy, floor = copy_size(plan), time_floor(plan)
+    return {
+        **said,
+        **({f"tile, in {plan.knob.unit}s": plan.knob.value} if plan.knob else {}),
+        "cores used": plan.cores_used,
+        "elements on the busiest core": plan.load.busiest,
+        "balance": f"{plan.load.balance:.0%}",
+        "tiles": plan.load.tiles,
+        "bytes of UB": plan.ub_used,
+        f"{copy['unit']} per copy": copy["size"],
+        "of which contiguous": copy["contiguous"],
+        **({} if floor is None else {"floor on time, microseconds": f"{floor:.3g}"}),
+    }
+
+
+def side_by_side(heading: str, columns: Mapping[str, Mapping[str, Any]]) -> Table:
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    return Table([heading, *columns], ([name, *(column.get(name) for column in columns.values())] for name in names))

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..hardware.plan import Plan, plan_json
 from ..ops.declaration import Interface, Operator
-from ..text.display import Block, Line, Table, Verbatim, counted
+from ..text.display import Block, Line, Verbatim, counted
 from ..text.spelling import typed
 from .links import command_for
-from .prices import copy_size, time_floor
+from .prices import copy_size, measures, side_by_side, time_floor
 from .rows import Op, Row, Search, completed, label_of
 from .space import Space
 
@@ -130,8 +130,7 @@ class Tuning(Search):
     def _blocks(self) -> Iterable[Block]:
         yield self._summary()
         rows = {"the host's": self._start} | ({"best": self._best} if self._best and self._changes() else {})
-        columns = [_measures(row) for row in rows.values()]
-        yield Table(["", *rows], ([name, *(column.get(name) for column in columns)] for name in columns[-1]))
+        yield side_by_side("", {name: measures(row) for name, row in rows.items()})
         if self._best and self._changes():
             yield Verbatim(command_for(self.op, self._best), "To see it")
         yield Line(
@@ -154,26 +153,6 @@ class Tuning(Search):
 
     def __repr__(self) -> str:
         return f"<Tuning {self._summary().text()}>"
-
-
-def _measures(row: Row) -> dict[str, Any]:
-    plan = row.plan
-    said = {"verdict": ": ".join(filter(None, (row.verdict, ", ".join(map(label_of, row.faults)))))}
-    if plan is None or plan.load is None:
-        return said
-    copy, floor = copy_size(plan), time_floor(plan)
-    return {
-        **said,
-        **({f"tile, in {plan.knob.unit}s": plan.knob.value} if plan.knob else {}),
-        "cores used": plan.cores_used,
-        "elements on the busiest core": plan.load.busiest,
-        "balance": f"{plan.load.balance:.0%}",
-        "tiles": plan.load.tiles,
-        "bytes of UB": plan.ub_used,
-        f"{copy['unit']} per copy": copy["size"],
-        "of which contiguous": copy["contiguous"],
-        **({} if floor is None else {"floor on time, microseconds": f"{floor:.3g}"}),
-    }
 
 
 def tune(op: Op, **call: Any) -> Tuning:

@@ -12,7 +12,7 @@ from sphinx.config import Config
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-from ..explore.panels import STATIC_SITE
+from ..search.links import STATIC_SITE
 from . import assets
 
 _LOCAL_MATHJAX = "mathjax/tex-chtml.js"

@@ -71,72 +71,117 @@
 
   // Python
 
+  const LIVE = "Live: change any value. The address bar holds a link to it.";
   let worker;
   let ready = false;
-  let busy = false;
-  const waiting = new Set();
+  let requests = 0;
+  let watchdog;
+  const pending = new Map(); // by form, the request that it waits for
 
-  function ask(message, seconds) {
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => resolve({ error: `no answer in ${seconds} seconds`, stuck: true }), seconds * 1000);
-      const settle = (reply) => {
-        clearTimeout(timer);
-        resolve(reply);
-      };
-      worker.onmessage = ({ data }) => settle(data);
-      worker.onerror = () => settle({ error: "its worker did not start" });
-      worker.postMessage(message);
-    });
+  function watch(seconds, expired) {
+    clearTimeout(watchdog);
+    if (seconds) watchdog = setTimeout(() => expired(`no answer in ${seconds} seconds`), seconds * 1000);
+  }
+
+  function showProgress(form, done) {
+    const search = form.querySelector(".opsbook-search");
+    if (!search) return;
+    search.querySelector("progress").value = done;
+    search.querySelector("button").textContent = pending.has(form) ? "Stop" : "Run";
+  }
+
+  function showSlider(form) {
+    const slider = form.querySelector(".opsbook-slider");
+    const curve = resultOf(form).querySelector("[data-slider]");
+    if (slider) slider.hidden = !curve;
+    if (!slider || !curve) return;
+    const [value, step, max] = curve.dataset.slider.split(",");
+    Object.assign(slider, { min: step, step, max, value });
+  }
+
+  function settle(form, done = 1) {
+    pending.delete(form);
+    resultOf(form).removeAttribute("aria-busy");
+    showProgress(form, done);
+    showSlider(form);
+    watch(pending.size && ANSWER_SECONDS, restart);
   }
 
   function giveUp(reason) {
+    watch();
     worker?.terminate();
     for (const form of liveForms) {
       if (!form.dataset.answered) form.reset();
-      controlsOf(form).forEach((control) => (control.disabled = true));
-      resultOf(form).removeAttribute("aria-busy");
+      [...form.elements].forEach((control) => (control.disabled = true));
+      markChanges(form);
+      settle(form, 0);
       say(form, "failed", `Python could not load (${reason}), so this result cannot be changed here. Reload to try again, or run make lab.`);
     }
   }
 
-  async function startPython() {
+  function startPython() {
     ready = false;
     liveForms.forEach((form) => say(form, "loading", "Loading Python into this page…"));
     if (location.protocol === "file:") return giveUp("the page was opened as a file; serve it with make serve");
     worker = new Worker(new URL("worker.js", script.src), { type: "module" });
-    const { error } = await ask({ pyodideUrl: new URL(script.dataset.pyodide, script.src).href }, LOAD_SECONDS);
-    if (error) return giveUp(error);
-    ready = true;
-    liveForms.forEach((form) => say(form, "ready", "Live: change any value. The address bar holds a link to it."));
-    answerWaiting();
+    worker.onerror = () => giveUp("its worker did not start");
+    worker.onmessage = ({ data }) => (data.panel ? receive(data) : data.error ? giveUp(data.error) : begin());
+    worker.postMessage({ pyodideUrl: new URL(script.dataset.pyodide, script.src).href });
+    watch(LOAD_SECONDS, giveUp);
   }
 
-  async function answerWaiting() {
-    while (ready && !busy && waiting.size) {
-      const [form] = waiting;
-      waiting.delete(form);
-      busy = true;
-      const reply = await ask({ panel: form.dataset.panel, values: valuesOf(form) }, ANSWER_SECONDS);
-      busy = false;
-      const result = resultOf(form);
-      if (reply.error) result.textContent = `Stopped: ${reply.error}.`;
-      else result.innerHTML = reply.html; // Python has escaped whatever was typed
-      form.dataset.answered = "true";
-      if (!waiting.has(form)) result.removeAttribute("aria-busy");
-      if (reply.stuck) {
-        worker.terminate();
-        startPython();
-      }
+  function begin() {
+    ready = true;
+    watch(pending.size && ANSWER_SECONDS, restart);
+    liveForms.forEach((form) => say(form, "ready", LIVE));
+    [...pending.keys()].forEach(request);
+  }
+
+  function restart(reason) {
+    for (const form of pending.keys()) receive({ panel: form.dataset.panel, id: pending.get(form), error: reason });
+    worker.terminate();
+    startPython();
+  }
+
+  function request(form) {
+    if (ready && !pending.size) watch(ANSWER_SECONDS, restart);
+    pending.set(form, ++requests);
+    resultOf(form).setAttribute("aria-busy", "true");
+    showProgress(form, 0);
+    if (!ready) return;
+    say(form, "ready", LIVE);
+    worker.postMessage({ panel: form.dataset.panel, id: requests, values: valuesOf(form) });
+  }
+
+  function receive({ panel, id, html, done, error }) {
+    const form = liveForms.find((form) => form.dataset.panel === panel);
+    watch(pending.size && ANSWER_SECONDS, restart);
+    if (pending.get(form) !== id) return;
+    if (error) resultOf(form).textContent = `Stopped: ${error}.`;
+    else resultOf(form).innerHTML = html; // Python has escaped whatever was typed
+    form.dataset.answered = id;
+    if (typeof done === "number") showProgress(form, done);
+    else settle(form);
+  }
+
+  function stop(form) {
+    if (ready) worker.postMessage({ panel: form.dataset.panel, id: ++requests });
+    if (form.dataset.answered !== String(pending.get(form))) resultOf(form).textContent = "No call was tried.";
+    settle(form, form.querySelector("progress").value);
+    if (ready) say(form, "ready", "Stopped. This is what it had found so far.");
+  }
+
+  function markChanges(form) {
+    for (const control of controlsOf(form)) {
+      const start = control.options ? form.querySelector(`#${control.id} [selected]`)?.value : control.defaultValue;
+      const changed = control.closest(".opsbook-control").classList.toggle("changed", control.value !== start);
+      if (changed) control.closest("details")?.setAttribute("open", "");
     }
   }
 
   function update(form) {
-    if (liveForms.includes(form)) {
-      resultOf(form).setAttribute("aria-busy", "true");
-      waiting.add(form);
-      answerWaiting();
-      return;
-    }
+    markChanges(form);
+    if (liveForms.includes(form)) return request(form);
     const values = valuesOf(form);
     for (const figure of resultOf(form).children) {
       figure.hidden = Object.entries(JSON.parse(figure.dataset.for)).some(([name, value]) => values[name] !== value);
@@ -147,8 +192,13 @@
     let pause;
     form.reset(); // some browsers restore old values on reload, which the result would not match
     form.addEventListener("submit", (event) => event.preventDefault());
+    form.querySelector(".opsbook-search button")?.addEventListener("click", () => {
+      clearTimeout(pause);
+      (pending.has(form) ? stop : request)(form);
+    });
     form.addEventListener("input", ({ target }) => {
       clearTimeout(pause);
+      if (target.type === "range") form.elements.tile.value = target.value;
       if (target.dataset.kind === "code") {
         pause = setTimeout(() => update(form), TYPING_PAUSE_MS);
       } else {
@@ -156,6 +206,7 @@
         writeLink(form);
       }
     });
+    showSlider(form);
   }
   if (forms.length) readLink();
   if (liveForms.length) startPython();

@@ -1,6 +1,8 @@
 // Runs the package's own Python, off the page's main thread.
 
-let answer;
+let answers;
+const newest = {}; // by panel, the request that is wanted
+const pause = () => new Promise((resolve) => setTimeout(resolve));
 
 async function start(pyodideUrl) {
   // If this download fails, loadPyodide neither resolves nor rejects, so ask first.
@@ -10,14 +12,27 @@ async function start(pyodideUrl) {
   const { loadPyodide } = await import(new URL("pyodide.mjs", pyodideUrl));
   const pyodide = await loadPyodide({ indexURL: pyodideUrl });
   pyodide.unpackArchive(await source.arrayBuffer(), "zip");
-  answer = pyodide.pyimport("opsbook.explore.planning").answer_page;
+  answers = pyodide.pyimport("opsbook.explore.planning").answer_page;
+}
+
+// A search answers many times. Between answers, other panels get their turn, and a newer request ends it.
+async function serve({ panel, id, values }) {
+  newest[panel] = id;
+  await pause();
+  if (!values || newest[panel] !== id) return;
+  for (const reply of answers(panel, JSON.stringify(values))) {
+    self.postMessage({ panel, id, ...JSON.parse(reply) });
+    await pause();
+    if (newest[panel] !== id) return;
+  }
 }
 
 self.onmessage = async ({ data }) => {
   try {
-    if (data.pyodideUrl) await start(data.pyodideUrl);
-    self.postMessage({ html: data.panel && answer(data.panel, JSON.stringify(data.values)) });
+    if (data.panel) return await serve(data);
+    await start(data.pyodideUrl);
+    self.postMessage({});
   } catch (error) {
-    self.postMessage({ error: String(error).trim().split("\n").pop() });
+    self.postMessage({ panel: data.panel, id: data.id, error: String(error).trim().split("\n").pop() });
   }
 };
