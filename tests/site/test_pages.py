@@ -133,7 +133,7 @@ def test_an_endless_snippet_is_stopped(site, page):
     result(form)
     enter(form, code="while True: pass")
     expect(form).to_contain_text("Stopped: no answer")
-    enter(form, code="buffers = lambda n: []\nranges = {'n': [1]}")
+    enter(form, code="buffers = lambda n: [Buffer('x', n)]\nranges = {'n': [1]}")
     expect(form).to_contain_text("No overflow")
 
 
