@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from support import BF16, assert_same_bits, errors, every_value, pick, rows, stored
+from support import BF16, assert_same_bits, errors, every_value, pick, rows, stored, tolerate_upstream
 
 from opsbook import Rejected, UpstreamWarning
+from opsbook.numerics.formats import bits
 from opsbook.ops import swiglu_quant
 from opsbook.ops.swiglu_quant import fast, kernel
 
@@ -72,6 +73,72 @@ def test_special_rows(row, y, scale):
     np.testing.assert_equal(result[1][0], scale)
 
 
+@tolerate_upstream
+@pytest.mark.parametrize(
+    ("row", "dtype", "on_910b", "on_950", "floored"),
+    [
+        ([1, -2, 3, 4], "float16", *[(127, -55, 0.017269101)] * 3),
+        ([0, 0, 0, 0], "float16", (0, 0, 0), (0, 0, 0), (0, 0, 7.874015e-11)),
+        ([2**-14, 2**-14, 2**-13, -(2**-14)], "float16", *[(127, -64, 2.933389e-11)] * 2, (47, -24, 7.874015e-11)),
+        ([2**-126, 1, 2.0**127, 1], "bfloat16", (127, 93, 0.007874016), *[(0, 127, 0.005756367)] * 2),
+        # By hand: silu(32) is 32, so the maximum is 2^-120, and 2^-120 / 127 is subnormal.
+        ([32, 32, 2**-125, 0], "bfloat16", (127, 0, 2**-120 / 127), (127, 0, 0), (0, 0, 7.874015e-11)),
+        ([32, 32, 2**-130, -(2**-130)], "bfloat16", *[(127, -128, 0)] * 2, (0, 0, 7.874015e-11)),
+        ([np.nan, 1, 1, 1], "float16", *[(0, 0, np.nan)] * 3),
+        ([np.inf, 1, 1, 1], "float16", *[(0, 0, np.inf)] * 3),
+    ],
+)
+@pytest.mark.parametrize("copies", [1, 2**14], ids=["plain", "fast"])
+def test_rows_on_both_chips(row, dtype, on_910b, on_950, floored, copies):
+    x = np.array([row] * copies, dtype)
+    for options, (*y, scale) in (({}, on_910b), ({"chip": "950"}, on_950), ({"chip": "950", "floor": True}, floored)):
+        result = swiglu_quant.run(x, **options)
+        assert result[0][-1].tolist() == y
+        np.testing.assert_allclose(result[1][-1], scale, rtol=2e-7)
+
+
+@pytest.mark.parametrize(("chip", "other"), [("910B", "950"), ("950", "910B")])
+def test_a_plan_runs_only_on_its_own_chip(chip, other):
+    x = np.random.default_rng(0).standard_normal((130, 518)).astype(BF16)
+    plan = swiglu_quant.solve(x.shape, x.dtype, chip=chip, tile=2, cores=7)
+    for tiled, whole in zip(swiglu_quant.run(x, chip=chip, plan=plan), swiglu_quant.run(x, chip=other), strict=True):
+        assert_same_bits(tiled, whole)
+    with pytest.raises(Rejected, match=f"this plan is for chip {chip}, but the call has {other}"):
+        swiglu_quant.run(x, chip=other, plan=plan)
+
+
+def test_a_plan_for_another_part_of_the_same_architecture_runs():
+    x = np.ones((3, 4), np.float16)
+    assert (swiglu_quant.run(x, plan=swiglu_quant.solve(x.shape, x.dtype, chip="910_9362"))[0] == 127).all()
+
+
+def test_the_910b_has_no_floor():
+    with pytest.raises(Rejected, match="only the 950"):
+        swiglu_quant.run(np.ones((1, 2), np.float16), floor=True)
+
+
+def test_a_cut_row_is_quantised_alone_and_the_rest_unwritten():
+    x = np.random.default_rng(0).standard_normal((70, 600)).astype(np.float16)
+    plan = swiglu_quant.solve(x.shape, x.dtype, chip="950", ub_size=6000)
+    with pytest.warns(UpstreamWarning, match="240 columns"):
+        y, scale = swiglu_quant.run(x, chip="950", plan=plan)
+    narrow = swiglu_quant.run(np.hstack([x[:, :240], x[:, 300:540]]))
+    assert_same_bits(y[:, :240], narrow[0])
+    assert_same_bits(scale, narrow[1])
+    assert (y[:, 240:].view(np.uint8) == 0xCD).all()
+
+
+@tolerate_upstream
+@pytest.mark.parametrize("chip", ["910B", "950"])
+@pytest.mark.parametrize("dtype", [np.float16, BF16])
+def test_a_nan_scale_has_the_same_bits_with_a_plan(chip, dtype):
+    x = np.ones((300, 256), dtype)
+    x[0, 0], x[1, 200] = -np.inf, np.nan
+    bits(x)[2:4, 5], bits(x)[3, 130] = 0xFFFF, 0x7FC1
+    for plan in (None, swiglu_quant.solve(x.shape, x.dtype, chip=chip)):
+        assert bits(swiglu_quant.run(x, chip=chip, plan=plan)[1])[:4].tolist() == [0x7FC00000] * 4
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "options", "status"),
     [
@@ -122,11 +189,12 @@ def test_only_a_toy_ub_overflows():
 
 @pytest.mark.parametrize("dtype", [np.float16, BF16])
 @pytest.mark.parametrize("width", [1, 2, 64])
-def test_fast_path_over_every_16_bit_input(dtype, width):
+@pytest.mark.parametrize("settings", [(), (kernel.divide_on_950,), (kernel.divide_on_950, kernel.FLOOR)])
+def test_fast_path_over_every_16_bit_input(dtype, width, settings):
     values = every_value(dtype).reshape(-1, width)
     strangers = np.random.default_rng(0).permutation(values.ravel()).reshape(values.shape)
     for halves in ((values, strangers), (values, np.ones_like(values)), (np.ones_like(values), values)):
         x = np.hstack(halves)
         with np.errstate(all="ignore"):
-            for ours, plain in zip(fast.quantize(x), kernel.quantize(x), strict=True):
-                assert_same_bits(ours, plain)
+            for ours, plain in zip(fast.quantize(x, *settings), kernel.quantize(x, *settings), strict=True):
+                np.testing.assert_array_equal(bits(ours), bits(plain), strict=True)

@@ -27,6 +27,10 @@ OPERATOR = Operator(
     outputs=("y", "scale"),
     example={"shape": "128,4096"},
     choices={"dtype": DTYPES},
-    help={"quant_type": "0, per token, is the only one", "tile": "rows in a tile, instead of the host's"},
+    help={
+        "quant_type": "0, per token, is the only one",
+        "tile": "rows in a tile, instead of the host's",
+        "floor": "on the 950, a row's maximum is at least 1e-8",
+    },
     edges=EDGES,
 )

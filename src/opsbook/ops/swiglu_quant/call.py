@@ -6,42 +6,59 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.plan import Plan
 from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...numerics.pieces import Index
+from ...text.errors import Rejected
 from ...text.spelling import Shape
 from ..call import Call, Output
-from . import fast, kernel
+from . import fast, kernel, on_910b
 from .contract import check_call
-from .on_910b import tile_columns
 
 
 class SwigluCall(Call):
     operator = "swiglu_quant"
     piece_size = 2**18
 
-    def __init__(self, x: ArrayLike, quant_type: int, chip: str, planned_ub: int = 0) -> None:
+    def __init__(self, x: ArrayLike, quant_type: int, floor: bool, chip: str, plan: Plan | None = None) -> None:
         x = as_array(x)
         shape, dtype, found = check_call(x.shape, x.dtype, quant_type, chip)
-        self.width = shape[1] // 2
-        tile_columns(self.width, max(planned_ub, found.ub_configured))  # a plan for a larger UB allows wider rows
+        on_950, ub_size = found.arch == REGBASE, found.ub_configured
+        self.width = self.columns = shape[1] // 2
+        if plan is not None and plan.operator == self.operator:
+            planned = parse_chip(plan.arguments["chip"])
+            if planned.arch != found.arch:
+                raise Rejected(f"this plan is for chip {planned.name}, but the call has {found.name}")
+            ub_size, self.columns = max(ub_size, plan.ub_size), plan.fields["basicColLen"]
+        if not on_950:
+            on_910b.tile_columns(self.width, ub_size)  # refuses a row that is too wide
+        if floor and not on_950:
+            raise Rejected(f"only the 950 has a kernel with a floor, not the {found.name}")
+        self.divide: kernel.Divide = kernel.divide_on_950 if on_950 else np.divide
+        self.floor = kernel.FLOOR if floor else 0
         self.inputs, self.arguments = (x,), {"shape": shape, "dtype": dtype, "chip": chip}
         self.outputs = (Output("y", (shape[0], self.width), "int8"), Output("scale", shape[:1], "float32"))
         self.granules = {-1: self.width}
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
-        return kernel.quantize(operands[0])
+        (x,) = operands
+        if self.columns < self.width:
+            x = np.hstack([half[:, : self.columns] for half in np.hsplit(x, 2)])
+        return kernel.quantize(x, self.divide, self.floor)
 
     def fast(self, *operands: Array) -> tuple[Array, ...]:
-        return fast.quantize(operands[0])
+        return fast.quantize(operands[0], self.divide, self.floor)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         y, scale = results
+        if self.columns < self.width:
+            return f"This plan cuts each row to {self.columns:,} columns. The rest of y is never written."
         if not np.isfinite(scale).all():
-            return "A row holds a NaN or an Inf, or overflows. Its y is unknown on the device; zeros stand for it."
+            return "A row holds a NaN or an Inf, or overflows: its scale is NaN or Inf, and its y is all 0."
         if y[scale == 0].any():
-            return "A row's maximum is so small that 127 / maximum overflows: its scale is 0 and its y saturates."
+            return "A row's maximum is so small that its scale is 0. Its y is not, and may saturate."
         return None
 
     def reads(self, index: Index) -> tuple[Index, ...]:
@@ -59,15 +76,20 @@ class SwigluCall(Call):
     def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
         (row,) = self.read((slice(at[0], at[0] + 1),))
         if output:
-            return {"max |silu(a) * b|": np.abs(kernel.swiglu(row)).max()}
+            return {"max |silu(a) * b|": np.abs(kernel.swiglu(row, self.divide)).max()}
         return {"a": row[0, at[1]], "b": row[0, self.width + at[1]]}
 
 
-def run(x: ArrayLike, *, quant_type: int = 0, chip: str = "910B", plan: Plan | None = None) -> tuple[Array, Array]:
+def run(
+    x: ArrayLike, *, quant_type: int = 0, floor: bool = False, chip: str = "910B", plan: Plan | None = None
+) -> tuple[Array, Array]:
     """``(y, scale)``: int8 [N, H] and float32 [N], such that ``y * scale`` is about ``silu(a) * b``.
 
     ``a`` is the left half of a row and ``b`` the right. A row of zeros gives zeros and a scale of 0. A row
-    with a NaN or an Inf, or with a maximum below about 3.7e-37, gives an ``UpstreamWarning``.
+    with a NaN or an Inf, or whose scale underflows to 0, gives an ``UpstreamWarning``.
+
+    On the 950, division takes subnormals for zero. With ``floor``, a row's maximum is at least 1e-8, as in
+    ops-nn's ``arch35`` kernel; which kernel ships there is unknown. A ``plan`` must be for the same ``chip``.
     """
-    y, scale = SwigluCall(x, quant_type, chip, plan.ub_size if plan else 0).execute(plan)
+    y, scale = SwigluCall(x, quant_type, floor, chip, plan).execute(plan)
     return y, scale

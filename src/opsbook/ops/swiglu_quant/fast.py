@@ -12,24 +12,31 @@ _ROUNDING_BIAS = np.float32(1.5 * 2**23)
 
 
 @cache
-def _tables(dtype: str) -> tuple[Array, Array]:
+def _tables(dtype: str, divide: kernel.Divide) -> tuple[Array, Array]:
     widened = every_value(dtype).astype(np.float32)
-    return kernel.silu(widened), widened
+    return kernel.silu(widened, divide), widened
 
 
-def swiglu(x: Array) -> Array:
-    silu, widened = _tables(x.dtype.name)
+def factors(x: Array, divide: kernel.Divide) -> tuple[Array, Array]:
+    """`silu(a)` and `b`, in float32."""
+    silu, widened = _tables(x.dtype.name, divide)
     width = x.shape[1] // 2
-    v = silu.take(bits(x)[:, :width], mode="wrap")
-    b = x[:, width:]
-    v *= widened.take(bits(b), mode="wrap") if x.dtype == np.float16 else b.astype(np.float32)
+    a, b = x[:, :width], x[:, width:]
+    wide_b = widened.take(bits(b), mode="wrap") if x.dtype == np.float16 else b.astype(np.float32)
+    return silu.take(bits(a), mode="wrap"), wide_b
+
+
+def swiglu(x: Array, divide: kernel.Divide = np.divide) -> Array:
+    v, b = factors(x, divide)
+    v *= b
     return v
 
 
-def quantize(x: Array) -> tuple[Array, Array]:
-    v = swiglu(x)
+def quantize(x: Array, divide: kernel.Divide = np.divide, floor: float = 0) -> tuple[Array, Array]:
+    v = swiglu(x, divide)
     # On the bits, magnitudes order as integers do, and a NaN comes last.
-    multiplier = 127 / (bits(v) & 0x7FFFFFFF).max(axis=1, keepdims=True).view(np.float32)
+    largest = (bits(v) & 0x7FFFFFFF).max(axis=1, keepdims=True).view(np.float32)
+    multiplier = 127 / np.maximum(largest, np.float32(floor))
     v *= multiplier
     special = np.flatnonzero(~np.isfinite(multiplier) | (multiplier == 0))
     special_rows = np.nan_to_num(v[special]).clip(-128, 127) if special.size else None
@@ -37,4 +44,4 @@ def quantize(x: Array) -> tuple[Array, Array]:
     y = bits(v).astype(np.uint8).view(np.int8)
     if special_rows is not None:
         y[special] = special_rows
-    return y, 1 / multiplier[:, 0]
+    return y, kernel.reciprocal(multiplier[:, 0], divide)
