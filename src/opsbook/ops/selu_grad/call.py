@@ -10,7 +10,7 @@ from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ...text.spelling import parse_revision
 from ..call import Call, Output
-from . import kernel
+from . import fast, kernel
 from .contract import REVISIONS, check_chip, check_dtypes, infer_shape
 
 FLOAT16_WHOLE_NUMBERS = 2048
@@ -35,6 +35,9 @@ class SeluCall(Call):
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
         return (kernel.selu_grad(operands[0], operands[1], self.revision, self.saturate),)
+
+    def fast(self, *operands: Array) -> tuple[Array, ...]:
+        return (fast.selu_grad(operands[0], operands[1], self.dtype, self.revision, self.saturate),)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.revision == "before" and self.dtype == "int32":
