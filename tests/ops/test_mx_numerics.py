@@ -1,9 +1,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from support import BF16, every_value, pick, rows, stored
+from support import BF16, VECTORS, every_value, pick, rows, stored
 
-from opsbook import Rejected, numerics
+from opsbook import Rejected, check, numerics
 from opsbook.ops import mx_quant
 from opsbook.ops.mx_quant import fast, kernel
 from opsbook.ops.mx_quant.judging import JUDGING
@@ -146,3 +146,59 @@ def test_pieces_join_up(shape, axis, block_size):
     whole = JUDGING.prepare(x, **attributes).kernel(x)
     for stored_as in (x, np.asfortranarray(x), x.astype(">f2")):
         assert same(mx_quant.run(stored_as, **attributes), whole)
+
+
+@pytest.mark.parametrize("shape", [(96,), (5, 96), (2, 3, 70), (2, 3, 128), (4, 32)])
+def test_dequantize_takes_scales_by_rows(shape):
+    blocks = -(-shape[-1] // 32)
+    exponents = np.arange(np.prod(shape[:-1], dtype=int) * blocks).reshape(*shape[:-1], blocks)
+    y, expected = np.full(shape, 2, np.uint8), np.exp2(exponents).repeat(32, -1)[..., : shape[-1]]  # code 2 is 1.0
+    plain = (127 + exponents).astype(np.uint8)
+    padded = np.concatenate([plain, np.zeros_like(plain[..., : blocks % 2])], -1)
+    for scale in (plain, padded, plain.reshape(-1, blocks), padded.reshape(*shape[:-1], -1, 2)):
+        np.testing.assert_array_equal(mx_quant.dequantize(y, scale, "e2m1"), expected)
+    with pytest.raises(Rejected, match="needs scales of shape"):
+        mx_quant.dequantize(y, np.concatenate([padded, padded], -1), "e2m1")
+
+
+def test_dequantize_takes_torch_tensors():
+    torch = pytest.importorskip("torch")
+    scale = torch.tensor([[128]], dtype=torch.uint8).view(torch.float8_e8m0fnu)
+    packed = torch.tensor([[0xA1, 0x73]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+    assert mx_quant.dequantize(packed, scale, "e2m1").tolist() == [[1, -2, 3, 12]]
+    assert mx_quant.dequantize(torch.tensor([[1.5]]).to(torch.float8_e4m3fn), scale, "e4m3").tolist() == [[3]]
+
+
+@pytest.mark.parametrize("mode", ["CEIL", "EVEN"])
+@pytest.mark.parametrize("dst", ["float4_e2m1", "float8_e4m3fn", "float8_e5m2"])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_torchaos_modes(dtype, dst, mode):
+    arrays, name = np.load(VECTORS / "mx_quant" / "torchao.npz"), f"torchao_{mode.lower()}"
+    x, y, scale = arrays[dtype].view(dtype), arrays[f"{dtype}_{dst}_{mode}_y"], arrays[f"{dtype}_{dst}_{mode}_scale"]
+    y = mx_quant.unpack(y) if dst == "float4_e2m1" else y
+    ours, our_scale = mx_quant.VARIANTS[name](x, dst)
+    valid = (scale != 255).repeat(32, -1)
+    assert same((ours[valid], our_scale.reshape(scale.shape)), (y[valid], scale))
+    assert [cause.name for cause in check("mx_quant", [x], [y, scale], dst=dst).explanations] == [name]
+
+
+@pytest.mark.parametrize(
+    ("call", "algorithms", "modes"),
+    [
+        ({"dst": "e2m1"}, [2, 2], 2),
+        ({"dst": "e2m1", "block_size": 64}, [], 2),
+        ({"dst": "e2m1", "scale_alg": 2, "dst_type_max": 8}, [0, 2, 2], 2),
+        ({"dst": "e1m2"}, [], 2),
+        ({"dst": "e4m3"}, [1], 0),
+        ({"dst": "e5m2", "scale_alg": 1, "max_low_bound": 1}, [0], 0),
+    ],
+)
+def test_no_variant_offers_what_the_contract_refuses(call, algorithms, modes):
+    x = np.ones((2, 64), BF16)
+    prepared = JUDGING.prepare(x, **call)
+    by_algorithm, by_mode = (
+        list(mx_quant.VARIANTS[f"other_{name}"].changes(prepared)) for name in ("scale_alg", "round_mode")
+    )
+    assert ([change.settings["scale_alg"] for change in by_algorithm], len(by_mode)) == (algorithms, modes)
+    for change in by_algorithm + by_mode:
+        mx_quant.solve(x.shape, x.dtype, **call | change.settings)

@@ -1,15 +1,18 @@
 """What DynamicMxQuant's outputs mean."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...hardware.integers import ceil_div, round_up
 from ...numerics.arrays import as_array
 from ...numerics.casts import decode
 from ...numerics.formats import Array, bits, numpy_dtype
 from ...numerics.packing import pack_nibbles, unpack_nibbles
 from ...text.errors import Rejected
+from ...text.spelling import Shape
 from .contract import Attributes, check_blocks, parse_dst, scale_shape
 from .layout import deinterleave, from_blocks, to_blocks
 
@@ -20,22 +23,35 @@ def reference(x: ArrayLike, dst: Any = None, **attributes: Any) -> Array:
         return as_array(x).astype(np.float64)
 
 
+def _row_layouts(shape: Shape, block_size: int) -> list[Shape]:
+    blocks = ceil_div(shape[-1], block_size)
+    return [
+        (*rows, count) for rows in (shape[:-1], (math.prod(shape[:-1]),)) for count in (blocks, round_up(blocks, 2))
+    ]
+
+
 def dequantize(
     y: ArrayLike, scale: ArrayLike, dst: Any, *, axis: int = Attributes.axis, block_size: int = Attributes.block_size
 ) -> Array:
-    """The float64 values that ``run``'s outputs stand for. A block whose scale code is 255 is all NaN."""
+    """The float64 values that ``run``'s outputs stand for. A block whose scale code is 255 is all NaN.
+
+    On the last axis, ``scale`` may also be ``[rows, blocks]``, with or without the padding to an even count.
+    """
     elements, scales = decode(y, parse_dst(dst)), decode(scale, "float8_e8m0")
     axis, block_size = check_blocks(elements.shape, axis, block_size)
     wanted = scale_shape(elements.shape, axis, block_size)
-    if scales.shape != wanted:
+    by_rows = _row_layouts(elements.shape, block_size) if axis == -1 else []
+    if scales.shape not in (wanted, *by_rows):
+        shapes = " or ".join(str(list(shape)) for shape in (wanted, *by_rows[:1]))
         raise Rejected(
-            f"y of shape {list(elements.shape)} needs scales of shape {list(wanted)}, not {list(scales.shape)}; "
+            f"y of shape {list(elements.shape)} needs scales of shape {shapes}, not {list(scales.shape)}; "
             "if y is packed FP4, unpack it first"
         )
     if not elements.size:
         return elements
     blocks = to_blocks(elements, axis, block_size)
-    return from_blocks(blocks * deinterleave(scales, axis)[:, : blocks.shape[1]], elements.shape, axis)
+    plain = scales.reshape(len(blocks), -1, 1, 1) if axis == -1 else deinterleave(scales, axis)
+    return from_blocks(blocks * plain[:, : blocks.shape[1]], elements.shape, axis)
 
 
 def _codes(name: str, values: ArrayLike, width: int) -> Array:

@@ -39,9 +39,9 @@ def _block_maxima(magnitudes: Array) -> Array:
 class _Tables:
     """For a 16-bit type: each maximum's scale code, and each value's element code under each scale."""
 
-    def __init__(self, dtype: np.dtype[Any], attributes: Attributes) -> None:
+    def __init__(self, dtype: np.dtype[Any], attributes: Attributes, scales: kernel.ScaleStep) -> None:
         self._values, self._given = every_value(dtype.name), attributes
-        self.scales = kernel.scale_codes(self._values[: 2**15].astype(np.float32), dtype.name, attributes)
+        self.stored, self.applied = scales(self._values[: 2**15].astype(np.float32), dtype.name, attributes)
         # A tensor uses few scales, so a row is filled, and its memory touched, on first use.
         self._elements = np.empty((256, 2**16), np.uint8)
         self._filled = np.zeros(256, bool)
@@ -122,24 +122,27 @@ def _numeric(attributes: Attributes) -> Attributes:
     return replace(attributes, axis=-1, block_size=32)
 
 
-def quantize(x: Array, attributes: Attributes) -> tuple[Array, Array]:
+def quantize(
+    x: Array, attributes: Attributes, scales: kernel.ScaleStep = kernel.tail_axis_scales
+) -> tuple[Array, Array]:
     blocks, numeric = to_blocks(x, attributes.axis, attributes.block_size), _numeric(attributes)
     word = bits(blocks)
     magnitude = word & (2 ** (8 * x.itemsize - 1) - 1)
     maximum = _block_maxima(magnitude)
     if x.itemsize == 4:
-        codes = kernel.scale_codes(maximum.view(np.float32), "float32", attributes)
-        multiplier = kernel.multipliers(np.arange(256), attributes).take(codes)
+        codes, applied = scales(maximum.view(np.float32), "float32", attributes)
+        multiplier = kernel.multipliers(np.arange(256), attributes).take(applied)
         y = _element_codes(np.multiply(blocks, multiplier, out=magnitude.view(np.float32)), numeric)
         return as_outputs(y, codes, x.shape, attributes)
     with _tables_lock:
-        tables = _tables(x.dtype, numeric)
-    codes = tables.scales.take(maximum)
+        tables = _tables(x.dtype, numeric, scales)
+    codes = tables.stored.take(maximum)
     unusual = (codes == kernel.NAN_CODE) | ((codes < _LEAST_ORDINARY_CODE) & (maximum != 0))
     if x.dtype == np.float16 or attributes.round_mode == "floor" or unusual.any():
-        index = np.repeat(codes.astype(np.uint32) << 16, word.shape[2], axis=2)
+        applied = codes if tables.applied is tables.stored else tables.applied.take(maximum)
+        index = np.repeat(applied.astype(np.uint32) << 16, word.shape[2], axis=2)
         index |= word
-        y = tables.elements(codes).take(index, mode="wrap")
+        y = tables.elements(applied).take(index, mode="wrap")
     else:
         y = _ordinary_bfloat16(word, magnitude, codes, numeric)
     return as_outputs(y, codes, x.shape, attributes)

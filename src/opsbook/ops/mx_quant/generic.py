@@ -48,7 +48,7 @@ def _spread_cut(problem: Problem) -> Cut:
     return _cut(problem, capacity * cut.tasks // cores)
 
 
-def _key(problem: Problem) -> int:
+def generic_key(problem: Problem) -> int:
     if problem.attributes.axis == -1:
         return LAST_AXIS_ODD if problem.blocks % 2 else LAST_AXIS_EVEN
     narrow = problem.block <= 320 and problem.inner <= (64 if problem.dtype == "bfloat16" else 32)
@@ -71,5 +71,5 @@ def generic_fields(problem: Problem) -> dict[str, Any]:
         "isTailAxis": int(problem.attributes.axis == -1),
         "preAxisSize": problem.outer,
         "mxScaleSize": problem.outer * problem.inner * round_up(problem.blocks, 2),
-        "tilingKey": _key(problem),
+        "tilingKey": generic_key(problem),
     }

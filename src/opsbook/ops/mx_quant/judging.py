@@ -1,21 +1,25 @@
 """How an output of DynamicMxQuant is judged, inputs with edge values, and how other implementations differ."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...hardware.dtypes import is_float4
-from ...numerics.casts import ROUNDERS, cast
+from ...numerics.casts import cast
 from ...numerics.formats import FORMATS, Array, bits
+from ...text.errors import Rejected
 from ..judging import Expected, Judging
 from ..variant import Change
-from . import fast, kernel
+from . import fast, kernel, peers
 from .call import MxCall, run
-from .contract import ROUND_MODES, Attributes
-from .layout import as_outputs, from_blocks, to_blocks
+from .contract import ROUND_MODES, Attributes, check_call
+from .layout import as_outputs, deinterleave, from_blocks, to_blocks
+from .other_axes import Departures, departures_of
 
 
 def _edge_blocks(call: MxCall) -> list[list[float]]:
@@ -46,35 +50,39 @@ def draw(rng: np.random.Generator, call: MxCall, shapes: Sequence[tuple[int, ...
     return (from_blocks(blocks, shape, axis).astype(call.inputs[0].dtype),)
 
 
-def _script_values(blocks: Array, codes: Array, attributes: Attributes, script: str) -> Array:
-    """Scaled and rounded as upstream's Python scripts do: a true division, and a step from a float32 log2."""
-    form = FORMATS[attributes.dst]
-    values = blocks.astype(np.float64) / np.where(codes == kernel.NAN_CODE, np.nan, np.exp2(codes - 127.0))
-    if script == "block":
-        if blocks.dtype.name == "bfloat16":
-            values = kernel.underflowed_as_bfloat16(values)
-        subnormal = bits(cast(blocks.astype(np.float32), "bfloat16")) & 0x7F80 == 0
-        values = np.where(subnormal, values * 0, values)
-    exponent = np.floor(np.log2(np.abs(values)).astype(np.float32).astype(np.float64))
-    step = np.exp2(np.maximum(exponent, form.emin) - form.mantissa_bits)
-    return ROUNDERS[attributes.round_mode](values / step) * step
-
-
-def _quantize(x: Array, attributes: Attributes, script: str, overflow: str) -> tuple[Array, Array]:
-    if script == "golden":
-        attributes = replace(attributes, scale_alg=attributes.scale_alg % 2, max_low_bound=0.0)
+def _quantize(
+    x: Array, attributes: Attributes, scales: Departures, script: str, torchao: str, own_blocks: bool, overflow: str
+) -> tuple[Array, Array]:
     blocks = to_blocks(x, attributes.axis, attributes.block_size)
-    maximum = np.abs(blocks.astype(np.float32)).max(axis=2, keepdims=True)
-    # The sibling's script rounds every maximum to bfloat16, as the kernel does only for float16.
-    codes = kernel.scale_codes(maximum, "float16" if script == "block" else x.dtype.name, attributes)
+    maximum = kernel.block_maxima(blocks)
     if script:
-        values = _script_values(blocks, codes, attributes, script)
+        codes = peers.script_codes(maximum, x.dtype.name, attributes, script)
+        values = peers.script_values(blocks, codes, attributes, script)
+    elif torchao and not own_blocks:
+        codes = peers.torchao_codes(maximum, attributes, torchao)
+        values = peers.torchao_values(blocks, codes, attributes)
     else:
-        values = kernel.scaled(blocks, kernel.multipliers(codes, attributes))
+        codes, applied = scales(maximum, x.dtype.name, attributes)
+        if torchao:
+            codes = applied = np.where(np.isfinite(maximum), peers.torchao_codes(maximum, attributes, torchao), codes)
+        values = kernel.scaled(blocks, kernel.multipliers(applied, attributes))
     if overflow == "finite":
         values = np.where(np.isnan(values), 0, values)
     y = bits(cast(values, attributes.dst, round_mode=attributes.round_mode, saturate=not overflow))
     return as_outputs(y, codes, x.shape, attributes)
+
+
+def _expected(call: MxCall, y: Array, scale: Array, nan_blocks_vary: bool) -> tuple[Expected, ...]:
+    if not nan_blocks_vary or scale.max() < kernel.NAN_CODE:
+        return Expected(y), Expected(scale)
+    axis, length = call.attributes.axis, y.shape[call.attributes.axis]
+    in_nan_block = np.repeat(deinterleave(scale, axis) == kernel.NAN_CODE, min(call.attributes.block_size, length), 2)
+    reason = "their block's scale is NaN, and what is stored beside that differs from kernel to kernel"
+    return Expected(y, unknown={reason: from_blocks(in_nan_block, y.shape, axis)}), Expected(scale)
+
+
+def slack(call: MxCall, operands: Sequence[Array], golden: Sequence[Array]) -> tuple[Expected, ...]:
+    return _expected(call, golden[0], golden[1], call.template != "tail_axis")
 
 
 def vary(
@@ -82,20 +90,30 @@ def vary(
     x: Array,
     *,
     script: str = "",
+    torchao: str = "",
+    own_blocks: bool = False,
+    tail_axis: bool = False,
     overflow: str = "",
     nibbles_swapped: bool = False,
     plain_scales: bool = False,
     **other: Any,
 ) -> tuple[Expected, ...]:
     attributes = replace(call.attributes, **other)
+    scales = Departures() if tail_axis else departures_of(call.problem, call.template, attributes)
     # A search tries many attributes on one small piece, which would not repay the tables.
-    if script or overflow or x.size <= 2**16:
-        y, scale = _quantize(x, attributes, script, overflow)
+    if script or torchao or overflow or x.size <= 2**16:
+        y, scale = _quantize(x, attributes, scales, script, torchao, own_blocks, overflow)
     else:
-        y, scale = fast.quantize(x, attributes)
-    if nibbles_swapped:
-        y = y.reshape(-1, 2)[:, ::-1].reshape(y.shape)
-    return Expected(y), Expected(scale)
+        y, scale = fast.quantize(x, attributes, scales)
+    expected = _expected(call, y, scale, bool(torchao) or call.template != "tail_axis")
+    if not nibbles_swapped:
+        return expected
+    unknown = {reason: _pairs_swapped(mask) for reason, mask in expected[0].unknown.items()}
+    return Expected(_pairs_swapped(y), unknown=unknown), expected[1]
+
+
+def _pairs_swapped(y: Array) -> Array:
+    return y.reshape(-1, 2)[:, ::-1].reshape(y.shape)
 
 
 def _layout(call: MxCall, arrays: Sequence[Array], settings: Mapping[str, Any]) -> Sequence[Array]:
@@ -107,19 +125,38 @@ def _layout(call: MxCall, arrays: Sequence[Array], settings: Mapping[str, Any]) 
     return y, np.moveaxis(plain, after, -1)
 
 
+def _accepted(call: MxCall, changes: Iterable[Change]) -> Iterator[Change]:
+    """Those that leave a call which the contract accepts."""
+    for change in changes:
+        with suppress(Rejected):
+            check_call(call.inputs[0].shape, call.dtype, {**vars(call.attributes), **change.settings})
+            yield change
+
+
 def _other_algorithms(call: MxCall) -> Iterator[Change]:
-    attributes = call.attributes
-    rules: list[tuple[int, float]] = [(0, 0.0), (1, 0.0)]
-    if attributes.dst == "float4_e2m1":
-        rules[1:1] = [(2, target) for target in dict.fromkeys((attributes.target, 6.0, 7.0))]
+    attributes, changes = call.attributes, []
+    rules = [(0, 0.0), *((2, target) for target in dict.fromkeys((attributes.target, 6.0, 7.0))), (1, 0.0)]
     for algorithm, target in rules:
         if algorithm != attributes.scale_alg or (algorithm == 2 and target != attributes.target):
             detail = f"scale_alg {algorithm}" + (f" with dst_type_max {target:g}" if target else "")
-            yield Change({"scale_alg": algorithm, "dst_type_max": target}, detail)
+            changes.append(Change({"scale_alg": algorithm, "dst_type_max": target, "max_low_bound": 0.0}, detail))
+    return _accepted(call, changes)
 
 
 def _other_modes(call: MxCall) -> Iterator[Change]:
-    return (Change({"round_mode": mode}, mode) for mode in ROUND_MODES if mode != call.attributes.round_mode)
+    others = (mode for mode in ROUND_MODES if mode != call.attributes.round_mode)
+    return _accepted(call, (Change({"round_mode": mode}, mode) for mode in others))
+
+
+def _torchao(mode: str, call: MxCall) -> Iterator[Change]:
+    settings = {"torchao": mode, "scale_alg": 0, "script": ""}  # the last two keep it from pairing with those
+    yield Change(settings)
+    yield Change(settings | {"own_blocks": True}, "though tiny blocks and Inf are treated as upstream does")
+
+
+def _tail_axis_scales(call: MxCall) -> Iterator[Change]:
+    if replace(call.departures, nan_multiplier=False) != Departures():
+        yield Change({"tail_axis": True})
 
 
 def _swapped_nibbles(call: MxCall) -> Iterator[Change]:
@@ -147,7 +184,9 @@ def _scripts(call: MxCall) -> Iterator[Change]:
 JUDGING = Judging(
     run,
     MxCall,
-    gate="Every element code and every scale code is ours.",
+    gate="Every element code and every scale code is ours. Off the tail-axis template, the elements of a block "
+    "whose scale is NaN are not compared.",
+    slack=slack,
     draw=draw,
     vary=vary,
     layout=_layout,
@@ -162,6 +201,21 @@ JUDGING = Judging(
             "This is what upstream's Python script computes. It differs from the kernel on tiny blocks, "
             "at rounding edges, and in the attributes that it ignores.",
             _scripts,
+        ),
+        (
+            "tail_axis_scales",
+            "The scales are the tail-axis kernel's, as for a transposed tensor. This call reaches another kernel.",
+            _tail_axis_scales,
+        ),
+        (
+            "torchao_ceil",
+            "This is torchao's CEIL mode, which rounds a block's maximum up to a power of two.",
+            partial(_torchao, "CEIL"),
+        ),
+        (
+            "torchao_even",
+            "This is torchao's EVEN mode, which rounds a block's maximum to the format's precision.",
+            partial(_torchao, "EVEN"),
         ),
     ),
 )

@@ -1,5 +1,7 @@
 """What the tail-axis kernel computes: a maximum, a scale and the elements, block by block."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...numerics.casts import cast
@@ -8,12 +10,19 @@ from .contract import Attributes
 from .layout import as_outputs, to_blocks
 
 NAN_CODE = 255
+# From maxima, their dtype and the attributes: the codes that are stored, and those whose multipliers are applied.
+ScaleStep = Callable[[Array, str, Attributes], tuple[Array, Array]]
 
 
 def exponent_and_fraction(values: Array) -> tuple[Array, Array]:
     """The two fields of non-negative float32 values."""
     word = bits(values).astype(np.int64)
     return (word >> 23) & 0xFF, word & 0x7FFFFF
+
+
+def block_maxima(blocks: Array) -> Array:
+    """Taken over the bits, so that of two NaNs the one with the larger payload wins."""
+    return bits(np.abs(blocks.astype(np.float32))).max(axis=2, keepdims=True).view(np.float32)
 
 
 def scale_codes(maximum: Array, dtype: str, attributes: Attributes) -> Array:
@@ -60,9 +69,13 @@ def element_codes(values: Array, attributes: Attributes) -> Array:
     return bits(cast(values, attributes.dst, round_mode=attributes.round_mode, saturate=True))
 
 
-def quantize(x: Array, attributes: Attributes) -> tuple[Array, Array]:
+def tail_axis_scales(maximum: Array, dtype: str, attributes: Attributes) -> tuple[Array, Array]:
+    codes = scale_codes(maximum, dtype, attributes)
+    return codes, codes
+
+
+def quantize(x: Array, attributes: Attributes, scales: ScaleStep = tail_axis_scales) -> tuple[Array, Array]:
     blocks = to_blocks(x, attributes.axis, attributes.block_size)
-    maximum = np.abs(blocks.astype(np.float32)).max(axis=2, keepdims=True)
-    codes = scale_codes(maximum, x.dtype.name, attributes)
-    y = element_codes(scaled(blocks, multipliers(codes, attributes)), attributes)
-    return as_outputs(y, codes, x.shape, attributes)
+    stored, applied = scales(block_maxima(blocks), x.dtype.name, attributes)
+    y = element_codes(scaled(blocks, multipliers(applied, attributes)), attributes)
+    return as_outputs(y, stored, x.shape, attributes)
