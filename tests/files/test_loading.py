@@ -11,24 +11,18 @@ from hypothesis import strategies as st
 from support import BF16, VECTORS, pick, rows
 
 from opsbook import load
-from opsbook.files import scratch, stored
+from opsbook.files import loading
 from opsbook.hardware.dtypes import parse_dtype
 
 FILES = VECTORS / "files"
-SAMPLES = [row for row in rows("files/files.jsonl") if "error" not in row]
+SAMPLES = [row for row in rows("files/files.jsonl") + rows("files/torch_files.jsonl") if "error" not in row]
 
 
-@pytest.fixture(params=["read", "mapped"])
-def either_way(request, monkeypatch):
-    if request.param == "mapped":
-        for module in (scratch, stored):
-            monkeypatch.setattr(module, "IN_MEMORY_BYTES", 0)
-
-
+@pytest.mark.parametrize("mmap", [None, True])
 @pytest.mark.parametrize("row", SAMPLES, ids=lambda row: row["file"])
-def test_samples(row, either_way):
+def test_samples(row, mmap):
     for given_too in (row["supply"], ("dtype", "shape", "key")):
-        array = load(FILES / row["file"], **pick(row, *given_too))
+        array = load(FILES / row["file"], **pick(row, *given_too), mmap=mmap)
         assert parse_dtype(array.dtype) == row["dtype"].replace("float4_e1m2", "uint8")
         assert list(array.shape) == row["shape"]
         assert array.view(f"u{array.itemsize}").ravel().tolist() == row["raw"]
@@ -148,3 +142,69 @@ def test_what_pytorch_saves(zipped, tmp_path):
     torch.save(saved, tmp_path / "x.pt", _use_new_zipfile_serialization=zipped)
     np.testing.assert_array_equal(load(tmp_path / "x.pt", key="outputs.1"), np.arange(6).reshape(2, 3).T.astype(BF16))
     np.testing.assert_array_equal(load(tmp_path / "x.pt", key="model.bias"), saved["model"]["bias"].numpy())
+
+
+def test_a_loaded_tensor_can_be_saved_over_its_file(tmp_path):
+    path, values = tmp_path / "a.npy", np.arange(2**23 + 64, dtype="i4")
+    np.save(path, values)
+    np.save(path, load(path).reshape(-1, 64))
+    np.testing.assert_array_equal(np.load(path).ravel(), values)
+
+
+def test_what_is_mapped(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "LOAD_MEMORY", 8)
+    for size, mmap, mapped in [(8, None, False), (9, None, True), (9, False, False), (8, True, True)]:
+        (tmp_path / "x.bin").write_bytes(bytes(size))
+        array = load(tmp_path / "x.bin", "uint8", size, mmap=mmap)
+        with (tmp_path / "x.bin").open("r+b") as file:
+            file.write(b"\1")
+        assert array[0] == mapped
+
+
+@pytest.mark.parametrize("mmap", [None, True])
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_overwritten_member_is_refused_however_it_is_read(save, mmap, tmp_path):
+    path, values = tmp_path / "x.npz", np.random.default_rng(0).integers(0, 2**31, 2**19)
+    save(path, x=values)
+    np.testing.assert_array_equal(load(path, mmap=mmap), values)
+    with path.open("r+b") as file:
+        file.seek(2**20)
+        file.write(b"oops")
+    with pytest.raises(ValueError, match=r"x\.npz: it is truncated or damaged"):
+        load(path, mmap=mmap)
+
+
+@pytest.mark.parametrize(("name", "key"), [("mixed.npz", "q"), ("f32_view.pt", None)])
+def test_a_zip_with_a_gap_says_so(name, key, tmp_path):
+    whole = (FILES / name).read_bytes()
+    for at in range(8, len(whole) - 7, 13):
+        (tmp_path / name).write_bytes(whole[:at] + whole[at + 7 :])
+        with pytest.raises(ValueError, match="7 bytes of the zip" if at < 300 else "truncated or damaged"):
+            load(tmp_path / name, key=key)
+
+
+def edited_pt(path, edit):
+    """A copy of a sample whose one tensor, [[1, -2, 0.5], [3, 0, -0.25]], `edit` wraps in other opcodes."""
+    with zipfile.ZipFile(FILES / "npu_format_int.pt") as source, zipfile.ZipFile(path, "w") as copy:
+        for name in source.namelist():
+            data = source.read(name)
+            copy.writestr(name, b"\x80\x02" + edit(data[2:-1]) + b"." if name.endswith(".pkl") else data)
+    return path
+
+
+def test_what_lies_beside_a_tensor_is_neither_imported_nor_called(tmp_path):
+    marker = tmp_path / "made"
+    call = b"cos\nmkdir\n(V" + bytes(marker) + b"\ntR"
+    path = edited_pt(tmp_path / "x.pt", lambda tensor: b"(" + call + b"cthis\ns\n" + tensor + b"l")
+    assert load(path).tolist() == [[1, -2, 0.5], [3, 0, -0.25]]
+    assert not marker.exists()
+    assert "this" not in sys.modules
+
+
+def test_a_key_with_two_readings_is_refused(tmp_path):
+    path = edited_pt(tmp_path / "x.pt", lambda tensor: b"(Va.b\n" + tensor + b"Va\n(Vb\n" + tensor + b"dd")
+    with pytest.raises(ValueError, match="give a key"):
+        load(path)
+    with pytest.raises(ValueError, match=r"ambiguous.*\['a.b'\] or \['a'\]\['b'\]"):
+        load(path, key="a.b")
+    assert load(path, key="['a']['b']").shape == (2, 3)

@@ -1,23 +1,27 @@
 """Files and scalars, as they are given on the command line."""
 
+import os
 import re
 from argparse import Action, ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..files.drawing import blanks
+from ..files.drawing import blank, blanks
+from ..files.keys import NeedsKey
 from ..files.loading import open_tensor, read_tensor
-from ..files.stored import BIT_PATTERNS, NeedsKey, Stored
-from ..hardware.dtypes import parse_dtype
+from ..files.stored import BIT_PATTERNS, Stored
+from ..hardware.dtypes import item_size, parse_dtype
 from ..numerics.formats import numpy_dtype
 from ..ops.declaration import Operator
-from ..text.errors import Rejected, quoted
-from ..text.spelling import parse_float, parse_int, tidy
+from ..ops.params import arguments
+from ..text.errors import NotModelled, Rejected, quoted
+from ..text.spelling import parse_float, parse_int, parse_shape, tidy
 from .flags import add_params
+from .output import tell
 
 File = tuple[Path, Stored]
 _ARCHIVES = (".npz", ".safetensors", ".pt", ".pth")
@@ -72,15 +76,19 @@ def parse_scalar(text: str) -> Any:
     raise Rejected(f"the scalar {word} is not a value of {dtype.name}")
 
 
+def _path_and_key(name: str) -> tuple[Path, str | None]:
+    """Both may hold colons, so the path is the longest start of `name` that is a file."""
+    if not os.path.exists(name):
+        for colon in reversed([match.start() for match in re.finditer(":", name)]):
+            if os.path.isfile(name[:colon]):
+                return Path(name[:colon]), name[colon + 1 :]
+    return Path(name), None
+
+
 def open_files(names: Sequence[str], keys: Sequence[str]) -> list[File]:
     """Open each FILE or FILE:KEY. `keys` go to the archives in turn; first to all, else to those that need one."""
-    paths: list[Path] = []
-    own_keys: list[str | None] = []
-    for name in names:
-        head, _, key = name.rpartition(":")
-        split = not Path(name).exists() and Path(head).is_file()
-        paths.append(Path(head if split else name))
-        own_keys.append(key if split else None)
+    split = list(map(_path_and_key, names))
+    paths, own_keys = [path for path, _ in split], [key for _, key in split]
     waiting = [at for at, path in enumerate(paths) if own_keys[at] is None and path.suffix.lower() in _ARCHIVES]
     if keys and len(keys) != len(waiting):
         waiting = [at for at in waiting if _needs_key(paths[at])] or waiting
@@ -112,11 +120,46 @@ def input_names(options: Namespace) -> list[str]:
     return [text for flag, text in options.operands or [] if flag == "--input"]
 
 
+def _among_scalars(options: Namespace, tensors: Iterable[Any]) -> list[Any]:
+    remaining = iter(tensors)
+    return [next(remaining) if flag == "--input" else parse_scalar(text) for flag, text in options.operands or []]
+
+
+def _takes_as_saved(options: Namespace, files: Sequence[File], shapes: Sequence[str | None]) -> bool:
+    """Whether the operator accepts the call if every file that records a dtype keeps it."""
+    try:
+        tensors = [
+            blank(parse_shape(shape or stored.shape or ()), stored.dtype or parse_dtype(options.dtype[0]))
+            for (_, stored), shape in zip(files, shapes, strict=True)
+        ]
+        attributes = arguments(options.operator.attributes, options.texts)
+        options.operator.prepare(_among_scalars(options, tensors), attributes)
+    except (ValueError, NotModelled):
+        return False
+    return True
+
+
+def _dtypes(options: Namespace, files: Sequence[File], shapes: Sequence[str | None]) -> list[str | None]:
+    """Each file's --dtype. Given once, it retypes no file that the operator can take as it is."""
+    own = [stored.dtype for _, stored in files]
+    if len(options.dtype) != 1 or not _takes_as_saved(options, files, shapes):
+        return _dealt("--dtype", options.dtype, [dtype in (None, *BIT_PATTERNS) for dtype in own])
+    stated = parse_dtype(options.dtype[0])
+    if stated == "bfloat16" and all(dtype in BIT_PATTERNS for dtype in own):
+        return [stated] * len(files)  # NumPy cannot name it in a file, and the flag can mean nothing else
+    hint = "; to view its bits as another dtype, give --dtype once for each input" * (len(files) > 1)
+    for path, stored in files:
+        if stored.dtype not in (None, stated) and None not in own:
+            raise ValueError(f"{path}: it holds {stored.dtype}, not {stated}, and no input lacks a dtype{hint}")
+        if stored.dtype in BIT_PATTERNS and stored.dtype != stated and item_size(stored.dtype) == item_size(stated):
+            tell(f"note: {path} is read as the {stored.dtype} that it records{hint}")
+    return [None if dtype else stated for dtype in own]
+
+
 def read_inputs(options: Namespace, files: Sequence[File]) -> list[Any]:
-    dtypes = _dealt("--dtype", options.dtype, [stored.dtype in (None, *BIT_PATTERNS) for _, stored in files])
     shapes = _dealt("--shape", options.shape, [stored.shape is None for _, stored in files])
-    tensors = (read_tensor(*file, dtype, shape) for file, dtype, shape in zip(files, dtypes, shapes, strict=True))
-    return [next(tensors) if flag == "--input" else parse_scalar(text) for flag, text in options.operands or []]
+    described = zip(files, _dtypes(options, files, shapes), shapes, strict=True)
+    return _among_scalars(options, (read_tensor(*file, dtype, shape) for file, dtype, shape in described))
 
 
 def blank_inputs(options: Namespace) -> list[Any]:

@@ -1,11 +1,42 @@
 """Print a result, as tables or as JSON, and show progress."""
 
+import io
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+from ..text.display import printable
+
+
+def prepare_streams() -> None:
+    """A stream that was closed becomes a sink, and text that a console cannot encode is escaped."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            # This takes the free descriptor too, which a tensor file would otherwise get.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+            os.set_inheritable(getattr(sys, name).fileno(), True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def flush_or_drop(stream: TextIO) -> None:
+    """What cannot be written is dropped, or Python would try again at exit and change the status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def tell(message: str) -> None:
+    """A line on standard error. The command does not fail for want of a reader."""
+    with suppress(OSError):
+        print(f"opsbook: {printable(message)}", file=sys.stderr)
+    flush_or_drop(sys.stderr)
 
 
 def _strict(value: Any) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..site import building, serving
 from ..text.display import printable
 from ..text.spelling import parse_int
+from .stopping import unwinding_on_signals
 
 
 def book_flags(parser: ArgumentParser) -> None:
@@ -16,6 +17,7 @@ def book_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="write into a folder that holds other files")
 
 
+@unwinding_on_signals()
 def book(options: Namespace) -> int:
     out, port = Path(options.out), parse_int("port", options.port, 0, 65535)
     # Take the port first: a build is too long to wait for news that it is busy.

@@ -14,7 +14,7 @@ from ..ops.declaration import Operator
 from ..text.spelling import Shape, ShapeLike, parse_int, parse_shape
 
 
-def _blank(shape: Shape, dtype: str) -> Array:
+def blank(shape: Shape, dtype: str) -> Array:
     """A tensor that takes no memory: it stands for an input that is yet to be drawn."""
     return np.broadcast_to(np.zeros((), numpy_dtype(dtype)), shape)
 
@@ -30,7 +30,7 @@ def blanks(
         if len(values) not in (1, count):
             raise ValueError(f"give one {name}, or one for each tensor to draw ({count}), not {len(values)}")
     tensors = [
-        _blank(parse_shape(shapes[at % len(shapes)]), parse_dtype(dtypes[at % len(dtypes)])) for at in range(count)
+        blank(parse_shape(shapes[at % len(shapes)]), parse_dtype(dtypes[at % len(dtypes)])) for at in range(count)
     ]
     return [*scalars, *tensors] if scalar_first else [*tensors, *scalars]
 
@@ -46,7 +46,7 @@ def fill(
     """Fill `targets`, the arrays for the blank `inputs` of the same numbers."""
     for shape in dict.fromkeys(target.shape for target in targets.values()):
         # Inputs of one shape are drawn together, so that their edge values meet.
-        alike = [_blank(shape, x.dtype.name) if at in targets else x for at, x in enumerate(inputs)]
+        alike = [blank(shape, x.dtype.name) if at in targets else x for at, x in enumerate(inputs)]
         call = operator.prepare(alike, attributes)
         for number, index in enumerate(reported(call.pieces(), call.outputs[0].shape, "Drawing", progress)):
             places = call.reads(index)

@@ -16,7 +16,8 @@ from ..hardware.dtypes import BY_CODE, parse_dtype
 from ..numerics.formats import Array
 from ..text.errors import Rejected, quoted
 from ..text.spelling import Shape, parse_shape
-from .stored import Stored, choose_key, file_bytes, member_bytes
+from .keys import choose_key
+from .stored import Stored, file_bytes, member_bytes
 
 NPY_MAGIC = b"\x93NUMPY"
 ATB_START = re.compile(rb"(\$Version|\$Object\.\w+|format|dtype|dims)=[ -~]*\r?\n")
@@ -47,7 +48,7 @@ def _read_exactly(stream: IO[bytes], size: int, total: int) -> bytes:
     return stream.read(size)
 
 
-def _npy(stream: IO[bytes], total: int, data_from: Callable[[int], Array]) -> Stored:
+def _npy(stream: IO[bytes], total: int, read: Callable[[int, int, float], Array]) -> Stored:
     """NumPy's own reader refuses float8_e5m2's header, and loses a bfloat16's byte order."""
     start = _read_exactly(stream, 8, total)
     if not start.startswith(NPY_MAGIC):
@@ -66,20 +67,18 @@ def _npy(stream: IO[bytes], total: int, data_from: Callable[[int], Array]) -> St
         raise ValueError(f"it holds {quoted(descr)}, which is not a numeric tensor")
     order, code = match.groups()
     dtype = None if code[0] == "V" else "float8_e5m2" if code == "f1" else np.dtype(code).name
-    offset = stream.tell()
-    return Stored(total - offset, partial(data_from, offset), dtype, shape, int(code[1:]), order == ">", fortran, False)
+    size = total - stream.tell()
+    return Stored(size, partial(read, stream.tell(), size), dtype, shape, int(code[1:]), order == ">", fortran, False)
 
 
 def open_npy(path: Path, total: int) -> Stored:
     with path.open("rb") as stream:
-        return _npy(stream, total, lambda offset: file_bytes(path, offset, total - offset))
+        return _npy(stream, total, partial(file_bytes, path))
 
 
 def open_npz(path: Path, archive: zipfile.ZipFile, key: str | None) -> Stored:
-    members = {
-        info.filename.removesuffix(".npy"): info for info in archive.infolist() if info.filename.endswith(".npy")
-    }
-    member = members[choose_key(members, key)]
+    keys = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+    member = archive.getinfo(f"{choose_key(keys, key)}.npy")
     with archive.open(member) as stream:
         return _npy(stream, member.file_size, partial(member_bytes, path, member))
 

@@ -1,5 +1,7 @@
 """Tell what kind of file a path is, and read one tensor from it."""
 
+import errno
+import math
 import os
 import stat
 import zipfile
@@ -13,9 +15,14 @@ from typing import Any
 
 from ..hardware.dtypes import parse_dtype
 from ..numerics.formats import Array
+from ..text.display import counted
 from ..text.spelling import ShapeLike, parse_shape
 from . import headers, torch_files
-from .stored import NeedsKey, Stored, file_bytes, merge_dtypes, to_array
+from .keys import NeedsKey
+from .scratch import IN_MEMORY_BYTES
+from .stored import Stored, file_bytes, merge_dtypes, to_array
+
+LOAD_MEMORY = 2**30  # the most bytes that `load` reads into memory; a command maps far smaller tensors
 
 
 @contextmanager
@@ -23,7 +30,15 @@ def _naming(path: Path) -> Iterator[None]:
     """Put the file's name in front of whatever is wrong with it."""
     try:
         yield
-    except (ValueError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, OverflowError) as error:
+        raise ValueError(f"{path}: it is truncated or damaged: {str(error) or 'it ends too soon'}") from None
+    except OSError as error:
+        if error.filename:
+            raise
+        if error.errno in (None, errno.EINVAL):  # a seek to where a damaged zip points, or a decompressor's complaint
+            raise ValueError(f"{path}: it is truncated or damaged: its parts are not where it says") from None
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    except (ValueError, NotImplementedError, RuntimeError) as error:
         raise (NeedsKey if isinstance(error, NeedsKey) else ValueError)(f"{path}: {error}") from None
 
 
@@ -31,6 +46,9 @@ def _open_zip(path: Path, total: int, key: str | None) -> Stored:
     if not zipfile.is_zipfile(path):
         raise ValueError(f"it is truncated or damaged: its {total:,} bytes do not end as a zip file does")
     with zipfile.ZipFile(path) as archive:
+        # zipfile reckons offsets back from the end, so a gap puts the first member before the start.
+        if (missing := -min((info.header_offset for info in archive.infolist()), default=0)) > 0:
+            raise ValueError(f"it is truncated or damaged: {counted(missing, 'byte')} of the zip file went missing")
         pickled = next((info for info in archive.infolist() if info.filename.endswith("/data.pkl")), None)
         return torch_files.open_pt(path, archive, pickled, key) if pickled else headers.open_npz(path, archive, key)
 
@@ -67,23 +85,35 @@ def open_tensor(path: Path, key: str | None) -> Stored:
         return replace(stored, dtype=merge_dtypes(stored, dtype), shape=shape if stored.shape is None else stored.shape)
 
 
-def read_tensor(path: Path, stored: Stored, dtype: Any, shape: ShapeLike | None) -> Array:
+def read_tensor(
+    path: Path, stored: Stored, dtype: Any, shape: ShapeLike | None, memory: float = IN_MEMORY_BYTES
+) -> Array:
     name, dimensions = None if dtype is None else parse_dtype(dtype), None if shape is None else parse_shape(shape)
     with _naming(path):
-        return to_array(stored, name, dimensions)
+        return to_array(stored, name, dimensions, memory)
 
 
 def load(
-    path: str | os.PathLike[str], dtype: Any = None, shape: ShapeLike | None = None, *, key: str | None = None
+    path: str | os.PathLike[str],
+    dtype: Any = None,
+    shape: ShapeLike | None = None,
+    *,
+    key: str | None = None,
+    mmap: bool | None = None,
 ) -> Array:
     """One tensor from a raw ``.bin``, ``.npy``, ``.npz``, ATB dump, safetensors or ``.pt`` file.
 
     Give the ``dtype``, ``shape`` or ``key`` that the file does not record: nothing is guessed, and bits are
     never converted. The result has an ml_dtypes type where NumPy has none. FP4 comes unpacked, and E1M2 as
-    uint8 codes. Above 32 MiB the array is mapped from the file, and may be read-only.
+    uint8 codes.
+
+    Up to 1 GiB, the tensor is read into memory. A larger one is mapped from the file, and may be read-only;
+    ``mmap=True`` maps any tensor, and ``mmap=False`` none. **Do not write to a file while it is mapped**: the array
+    changes with it, reading the array can kill the process, and saving the array over its own file destroys both.
 
     Raises ``ValueError`` for a file that is damaged or does not match, and ``OSError`` for one that cannot be
     opened.
     """
     path = Path(path)
-    return read_tensor(path, open_tensor(path, key), dtype, shape)
+    memory = LOAD_MEMORY if mmap is None else 0 if mmap else math.inf
+    return read_tensor(path, open_tensor(path, key), dtype, shape, memory)

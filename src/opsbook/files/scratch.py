@@ -1,4 +1,4 @@
-"""Room for a converted copy of a tensor: in memory if it is small, and otherwise in a mapped temporary file."""
+"""Room for a converted copy of a tensor: in memory up to `memory` bytes, else in a mapped temporary file."""
 
 import math
 import os
@@ -35,26 +35,26 @@ def map_for_writing(file: IO[bytes], shape: Shape, dtype: np.dtype[Any]) -> Arra
     return np.asarray(np.memmap(file, np.uint8, "r+", offset, (size,))).view(dtype).reshape(shape)
 
 
-def scratch(shape: Shape, dtype: np.dtype[Any]) -> Array:
+def scratch(shape: Shape, dtype: np.dtype[Any], memory: float = IN_MEMORY_BYTES) -> Array:
     size = math.prod(shape) * dtype.itemsize
-    if size <= IN_MEMORY_BYTES:
+    if size <= memory:
         return np.empty(shape, dtype)
     require_room(tempfile.gettempdir(), size)
     with tempfile.TemporaryFile() as file:
         return map_for_writing(file, shape, dtype)
 
 
-def copied(array: Array, dtype: np.dtype[Any]) -> Array:
+def copied(array: Array, dtype: np.dtype[Any], memory: float = IN_MEMORY_BYTES) -> Array:
     """A row-major copy, converted to `dtype`."""
-    copy = scratch(array.shape, dtype)
+    copy = scratch(array.shape, dtype, memory)
     copy[...] = array
     return copy
 
 
-def unpacked(data: Array, shape: Shape) -> Array:
+def unpacked(data: Array, shape: Shape, memory: float = IN_MEMORY_BYTES) -> Array:
     """Four-bit codes, one to a byte. Rows are not padded, so only an odd total has a spare nibble."""
-    flat = (data if data.flags.c_contiguous else copied(data, data.dtype)).reshape(-1)
-    codes = scratch((2 * flat.size,), np.dtype(np.uint8))
+    flat = (data if data.flags.c_contiguous else copied(data, data.dtype, memory)).reshape(-1)
+    codes = scratch((2 * flat.size,), np.dtype(np.uint8), memory)
     for (part,) in pieces(flat.shape):
         codes[2 * part.start : 2 * part.stop] = unpack_nibbles(flat[part])
     return codes[: math.prod(shape)].reshape(shape)

@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +10,8 @@ import numpy as np
 
 from ..hardware.dtypes import DTYPES, is_integer, item_size
 from ..numerics.formats import Array, numpy_dtype
-from ..text.errors import quoted
 from ..text.spelling import Shape
-from .scratch import IN_MEMORY_BYTES, copied, scratch, unpacked
+from .scratch import copied, scratch, unpacked
 
 BIT_PATTERNS = ("uint8", "uint16", "int16")
 
@@ -22,7 +21,7 @@ class Stored:
     """What a file says about one tensor. No data is read until `data` is called."""
 
     size: int  # bytes that are really there
-    data: Callable[[], Array]
+    data: Callable[[float], Array]  # takes the most bytes to hold in memory; more are mapped
     dtype: str | None = None
     shape: Shape | None = None
     item_size: int | None = None  # where the file knows that much of an unknown dtype
@@ -31,45 +30,30 @@ class Stored:
     packed: bool | None = None  # for four-bit types; None leaves it to the size
 
 
-def file_bytes(path: Path, offset: int, size: int) -> Array:
-    """A large stretch is mapped, read-only; a small one is read."""
-    if size > IN_MEMORY_BYTES:
+def file_bytes(path: Path, offset: int, size: int, memory: float) -> Array:
+    """A stretch of more than `memory` bytes is mapped, read-only; a smaller one is read."""
+    if size > memory:
         return np.asarray(np.memmap(path, np.uint8, "r", offset, (size,)))
     return np.fromfile(path, np.uint8, size, offset=offset)
 
 
-def member_bytes(path: Path, member: zipfile.ZipInfo, offset: int = 0) -> Array:
-    """The same for a member of a zip file, from `offset` on."""
-    size = member.file_size - offset
-    if member.compress_type == zipfile.ZIP_STORED and size > IN_MEMORY_BYTES:
-        name_and_extra = file_bytes(path, member.header_offset + 26, 4).view("<u2")
-        return file_bytes(path, member.header_offset + 30 + int(name_and_extra.sum()) + offset, size)
-    data = scratch((size,), np.dtype(np.uint8))
+def member_bytes(path: Path, member: zipfile.ZipInfo, offset: int, size: int, memory: float) -> Array:
+    """The same for a stretch of a zip file's member. All of the member is read through, to check its CRC."""
+    mapped = member.compress_type == zipfile.ZIP_STORED and size > memory
+    data = scratch((0 if mapped else size,), np.dtype(np.uint8), memory)
+    done = 0
     with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
-        stream.read(offset)
-        for start in range(0, size, 2**22):
-            wanted = min(2**22, size - start)
-            read = stream.read(wanted)
-            if len(read) != wanted:
-                raise ValueError(f"{member.filename} should hold {size:,} bytes, but ends after {start + len(read):,}")
-            data[start : start + wanted] = np.frombuffer(read, np.uint8)
-    return data
-
-
-class NeedsKey(ValueError):
-    """The file holds several tensors."""
-
-
-def choose_key(keys: Iterable[str], key: str | None) -> str:
-    keys = list(keys)
-    if key in keys or (key is None and len(keys) == 1):
-        return keys[0] if key is None else key
-    listed = ", ".join(map(quoted, keys[:12])) + (f" and {len(keys) - 12:,} more" if len(keys) > 12 else "")
-    if not keys:
-        raise ValueError("it holds no tensor")
-    if key is None:
-        raise NeedsKey(f"it holds several tensors, so give a key: {listed}")
-    raise ValueError(f"it has no key {quoted(key)}; it has {listed}")
+        while chunk := stream.read(2**20):
+            wanted = np.frombuffer(chunk, np.uint8)[max(0, offset - done) : max(0, offset + data.size - done)]
+            at = max(0, done - offset)
+            data[at : at + wanted.size] = wanted
+            done += len(chunk)
+    if done != member.file_size:
+        raise ValueError(f"{member.filename} should hold {member.file_size:,} bytes, but ends after {done:,}")
+    if not mapped:
+        return data
+    name_and_extra = np.fromfile(path, "<u2", 2, offset=member.header_offset + 26)
+    return file_bytes(path, member.header_offset + 30 + int(name_and_extra.sum()) + offset, size, memory)
 
 
 def merge_dtypes(stored: Stored, stated: str | None) -> str | None:
@@ -101,7 +85,7 @@ def _merge_shapes(stored: Stored, stated: Shape | None, dtype: str) -> Shape:
     return stated
 
 
-def to_array(stored: Stored, dtype: str | None, shape: Shape | None) -> Array:
+def to_array(stored: Stored, dtype: str | None, shape: Shape | None, memory: float) -> Array:
     name = merge_dtypes(stored, dtype)
     if name is None:
         hint = {1: ", such as float8_e4m3fn", 2: ", such as bfloat16"}.get(stored.item_size or 0, "")
@@ -113,15 +97,15 @@ def to_array(stored: Stored, dtype: str | None, shape: Shape | None) -> Array:
     count, target = math.prod(shape), numpy_dtype(name)
     plain, packed = count * target.itemsize, (count + 1) // 2
     if may_be_packed and stored.size == packed:
-        return unpacked(stored.data(), shape).view(target)
+        return unpacked(stored.data(memory), shape, memory).view(target)
     if stored.size != plain or stored.packed:
         needed = f"{packed if stored.packed else plain:,} bytes"
         needed += f" ({packed:,} if packed)" if may_be_packed and not stored.packed else ""
         raise ValueError(f"{name} of shape {list(shape)} needs {needed}, but it holds {stored.size:,}")
-    data = stored.data()
+    data = stored.data(memory)
     if DTYPES[name].bits == 4 and count and data.max() > 15:
         raise ValueError(f"a byte above 15 is no {name} code; if the data is packed, give its shape in elements")
     if stored.big_endian:
         width = target.itemsize // (2 if target.kind == "c" else 1)
-        data = copied(data.view(f">u{width}"), np.dtype(f"=u{width}"))
+        data = copied(data.view(f">u{width}"), np.dtype(f"=u{width}"), memory)
     return data.view(target).reshape(shape, order="F" if stored.fortran else "C")

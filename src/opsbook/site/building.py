@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
@@ -18,7 +19,7 @@ _OWN_SITE = Path("_static", "opsbook", "opsbook.zip")
 
 
 def require_book_extra() -> None:
-    for module in ("jupyter_book", "jupyterlab", "ipywidgets", "matplotlib"):
+    for module in ("jupyter_book", "jupyterlab", "ipywidgets", "matplotlib", "psutil"):
         if find_spec(module) is None:
             raise ValueError(f"{module} is missing: install opsbook with its book extra, as in pip install '.[book]'")
 
@@ -36,6 +37,18 @@ def _copy_whole(source: str | Path, target: str | Path) -> None:
         shutil.copyfile(source, partial)
 
 
+def _kill_tree(pid: int) -> None:
+    """A notebook's kernel leaves its parent's process group, so it has to be looked up."""
+    import psutil  # type: ignore[import-untyped,unused-ignore]
+
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        parent.suspend()  # so that it starts no more
+        for process in (*parent.children(recursive=True), parent):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
 def _run_jupyter_book(work: str) -> None:
     command = [
         sys.executable,
@@ -49,11 +62,25 @@ def _run_jupyter_book(work: str) -> None:
         "--path-output",
         work,
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as process:
-        # Its closing lines would send the reader to the temporary folder.
-        for line in takewhile(lambda line: "The HTML pages are in" not in line, process.stdout or ()):
-            print(line, end="", flush=True)
-        process.communicate()
+    # In a session of its own, it does not get the terminal's Ctrl-C, and so prints no traceback.
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        env=os.environ | {"TMPDIR": work},  # so that its temporary files go with ours
+        start_new_session=True,
+    ) as process:
+        try:
+            # Its closing lines would send the reader to the temporary folder.
+            for line in takewhile(lambda line: "The HTML pages are in" not in line, process.stdout or ()):
+                print(line, end="", flush=True)
+            process.communicate()
+        finally:
+            if process.poll() is None:
+                _kill_tree(process.pid)
+                process.wait()
     if process.returncode:
         raise ValueError("the book did not build; Jupyter Book's messages are above")
 

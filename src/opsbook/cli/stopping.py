@@ -1,0 +1,33 @@
+"""Let a command that is told to stop clean up, as it does after Ctrl-C."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Stopped(KeyboardInterrupt):
+    """Its argument is the signal's number."""
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    def stop(number: int, frame: Any) -> None:
+        for each in previous:  # a second signal must not cut the clean-up short
+            signal.signal(each, signal.SIG_IGN)
+        raise Stopped(number)
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # Only the main thread may set handlers, and what nohup ignores stays ignored.
+    usable = threading.current_thread() is threading.main_thread()
+    previous = {
+        each: old for each in numbers if usable and (old := signal.getsignal(each)) not in (signal.SIG_IGN, None)
+    }
+    try:
+        for number in previous:
+            signal.signal(number, stop)
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
