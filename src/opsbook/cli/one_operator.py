@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..ops import remainder
 from ..ops.mx_quant import decoder
-from ..ops.mx_quant.texts import MAX_TEXT
+from ..ops.mx_quant.texts import MAX_TEXT, is_failure
 from ..ops.params import arguments
 from ..ops.remainder.traces import SUCCESS, accepted, trace_json
 from ..text.errors import Rejected
@@ -35,21 +35,22 @@ def promote(options: Namespace) -> int:
 
 
 def explain_flags(parser: ArgumentParser) -> None:
-    text = "one or two texts, each in quotes; - reads standard input"
+    text = "one or two texts, or a whole gtest failure, each in quotes; - reads standard input"
     parser.add_argument("tilings", nargs="+", metavar="TEXT", help=text)
     add_json(parser)
 
 
 def explain(options: Namespace) -> int:
     texts = [sys.stdin.read(MAX_TEXT + 1) if text == "-" else text for text in options.tilings]
-    if len(texts) > 2 and all(len(text.split()) == 1 for text in texts):  # one string, without its quotes
+    # A shell splits one string that has no quotes, and a failure that has quotes inside its quotes.
+    if len(texts) > 2 and (all(len(text.split()) == 1 for text in texts) or any(map(is_failure, texts))):
         texts = [" ".join(texts)]
     if len(texts) > 2:
         raise ValueError(f"explain takes one text or two, each in quotes, not {len(texts)}")
-    found = [decoder.explain(text) for text in texts]
-    if len(found) == 1:
-        show(found[0], vars(found[0]), options.json)
+    found = decoder.explain_or_compare(*texts)
+    if isinstance(found, decoder.Explanation):
+        show(found, vars(found), options.json)
     else:
-        both = decoder.Comparison(*found)
-        show(both, {"first": vars(found[0]), "second": vars(found[1]), "changed": both.changed}, options.json)
+        sides = {"first": vars(found.first), "second": vars(found.second)}
+        show(found, sides | {"changed": found.changed, "summary": found.summary}, options.json)
     return 0
