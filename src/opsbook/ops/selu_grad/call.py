@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ...hardware.plan import Plan
 from ...numerics.arrays import as_array
 from ...numerics.formats import Array
+from ...numerics.pieces import Index
 from ...text.spelling import parse_revision
 from ..call import Call, Output
 from . import fast, kernel
@@ -20,7 +21,6 @@ class SeluCall(Call):
     operator = "selu_grad"
     planned_for = ("shape", "dtype", "outputs_shape", "y_shape")
     input_labels = ("gradient", "output")
-    piece_size = 2**16
 
     def __init__(self, gradients: ArrayLike, outputs: ArrayLike, revision: str, saturate: bool, chip: str) -> None:
         g, o = as_array(gradients), as_array(outputs)
@@ -31,6 +31,7 @@ class SeluCall(Call):
         self.inputs = (np.broadcast_to(g, shape), np.broadcast_to(o, shape))
         self.arguments = {"shape": g.shape, "dtype": self.dtype, "revision": self.revision, "chip": chip}
         self.arguments |= {"outputs_shape": None if o.shape == g.shape else o.shape, "y_shape": None}
+        self.piece_size = 2**18 if self.dtype == "float32" else 2**17  # float32 needs no temporary but a mask
         self.outputs = (Output("y", shape, self.dtype),)
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
@@ -38,6 +39,12 @@ class SeluCall(Call):
 
     def fast(self, *operands: Array) -> tuple[Array, ...]:
         return (fast.selu_grad(operands[0], operands[1], self.dtype, self.revision, self.saturate),)
+
+    def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
+        if self.dtype != "float32":
+            return super().fill(arrays, index, operands)
+        # So little is computed that a copy of the result would be a fifth of the time.
+        return (fast.in_float32(operands[0], operands[1], self.revision, np.atleast_1d(arrays[0])[index]),)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.revision == "before" and self.dtype == "int32":

@@ -17,14 +17,14 @@ def _is_negative(o: Array, revision: str) -> Array:
     return o <= 0 if revision == "before" else o < 0
 
 
-def _blended(o: Array, revision: str) -> Array:
-    """The float32 factor. `np.where` would mispredict a branch for every other element."""
-    factor = o + np.float32(SCALE_ALPHA)
+def in_float32(g: Array, o: Array, revision: str, out: Array | None = None) -> Array:
+    """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
+    factor = np.add(o, np.float32(SCALE_ALPHA), out=out)
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
     pattern *= _is_negative(o, revision)
     pattern ^= _SCALE_BITS
-    return factor
+    return np.multiply(g, factor, out=factor)
 
 
 def _factors(o: Array, dtype: str, revision: str, saturate: bool) -> Array:
@@ -76,11 +76,6 @@ def _to_float16(y: Array, saturate: bool) -> Array:
     return pattern.view(np.float16)
 
 
-def _float32(g: Array, o: Array, revision: str) -> Array:
-    y = _blended(o, revision)
-    return np.multiply(g, y, out=y)
-
-
 def _16_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Array:
     widened, factors = _tables_16_bit(dtype, revision, saturate)
     y = widened.take(bits(g), mode="wrap") if dtype == "float16" else g.astype(np.float32)
@@ -95,7 +90,7 @@ def _8_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Arr
 
 
 def _int32(g: Array, o: Array) -> Array:
-    y = _float32(g.astype(np.float32), o.astype(np.float32), "after")
+    y = in_float32(g.astype(np.float32), o.astype(np.float32), "after")
     whole = y.clip(-(2.0**31), _BELOW_2_TO_31).astype(np.int32)
     if y.max() > _BELOW_2_TO_31:
         whole |= (y > _BELOW_2_TO_31) * np.int32(127)
@@ -112,7 +107,7 @@ def _old_int32(g: Array, o: Array, saturate: bool) -> Array:
 
 def selu_grad(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Array:
     if dtype == "float32":
-        return _float32(g, o, revision)
+        return in_float32(g, o, revision)
     if dtype == "int32":
         return _old_int32(g, o, saturate) if revision == "before" else _int32(g, o)
     return (_8_bit if "int" in dtype else _16_bit)(g, o, dtype, revision, saturate)

@@ -17,18 +17,12 @@ def _tables(dtype: str, divide: kernel.Divide) -> tuple[Array, Array]:
     return kernel.silu(widened, divide), widened
 
 
-def factors(x: Array, divide: kernel.Divide) -> tuple[Array, Array]:
-    """`silu(a)` and `b`, in float32."""
+def swiglu(x: Array, divide: kernel.Divide = np.divide) -> Array:
     silu, widened = _tables(x.dtype.name, divide)
     width = x.shape[1] // 2
-    a, b = x[:, :width], x[:, width:]
-    wide_b = widened.take(bits(b), mode="wrap") if x.dtype == np.float16 else b.astype(np.float32)
-    return silu.take(bits(a), mode="wrap"), wide_b
-
-
-def swiglu(x: Array, divide: kernel.Divide = np.divide) -> Array:
-    v, b = factors(x, divide)
-    v *= b
+    v = silu.take(bits(x)[:, :width], mode="wrap")
+    b = x[:, width:]
+    v *= widened.take(bits(b), mode="wrap") if x.dtype == np.float16 else b.astype(np.float32)
     return v
 
 

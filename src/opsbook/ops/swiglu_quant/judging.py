@@ -68,7 +68,8 @@ def _unfused(x: Array, divide: kernel.Divide, silu: bool = True, product: bool =
     def stored(values: Array, rounds: bool) -> Array:
         return values.astype(x.dtype).astype(np.float32) if rounds else values
 
-    s, b = fast.factors(x, divide)
+    a, b = np.split(x.astype(np.float32), 2, axis=1)
+    s = kernel.silu(a, divide)
     return tuple(stored(stored(s * nudge, silu) * b, product) for nudge in (1, 1 - SILU_RTOL, 1 + SILU_RTOL))
 
 
