@@ -15,6 +15,8 @@ parts:
   - caption: Your own work
     chapters:
       - file: book/budget
+      - file: book/hunt
+      - file: book/tune
       - file: book/diagnose
       - file: book/tolerances
   - caption: Reference

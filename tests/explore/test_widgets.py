@@ -18,9 +18,12 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 # The options that the other controls' starting values rule out, and what the refusal must say. All others must work.
 REFUSED = {
-    ("swiglu_quant", "chip", "950"): "not modelled",
     ("swiglu_quant", "chip", "310P"): "needs a 910B",
-    **{("compare_v2", "chip", chip): "modelled for the 910B" for chip in ("950", "310P")},
+    **{
+        ("compare_v2", "dtype", dtype): "must be one of"
+        for dtype in ("bfloat16", "int8", "int16", "uint8", "uint16", "uint32", "uint64")
+    },
+    ("compare_v2", "chip", "310P"): "Not modelled",
     **{
         (name, "chip", chip): why
         for name, why in (("mx_quant", "only on the 950"), ("remainder", "only the 950"), ("selu_grad", "only the 950"))
@@ -34,6 +37,7 @@ REFUSED = {
     },
     ("infer_shape", "revision", "before"): "do not broadcast",
 }
+QUICK = {"hunt": {"calls": 100}, "tune": {"flags": "--shape 64,256 --cores 2"}}
 
 
 def refused(widget):
@@ -42,7 +46,7 @@ def refused(widget):
 
 @pytest.mark.parametrize("name", PANELS)
 def test_every_option_of_every_control(name):
-    widget = explore.panel(name)
+    widget = explore.panel(name, **QUICK.get(name, {}))
     first = widget.result.value
     assert not refused(widget)
     seen = {first}

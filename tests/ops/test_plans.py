@@ -105,7 +105,8 @@ def test_tiles_cover_each_element_once_and_fit(plans, data):
     assert again == plan == pickle.loads(pickle.dumps(plan))
     assert str(again) == str(plan)
     if plan.operator == "mx_quant":
-        assert buffer.touched == max(bytes_of(*covered[tile.index].shape) for tile in tiles)
+        fullest = max(bytes_of(*covered[tile.index].shape) for tile in tiles)
+        assert buffer.touched == round_up(fullest, bytes_of(1, 256))  # whole steps of 8 blocks
     for tile in (tiles[0], tiles[len(tiles) // 2], tiles[-1]):
         own = [other for other in tiles if other.core == tile.core]
         assert plan.schedule.locate([part.stop - 1 for part in tile.index]) == (tile.core, own.index(tile), len(own))

@@ -17,7 +17,9 @@ class _Text(argparse.Action):
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         texts = vars(namespace).setdefault("texts", {})
-        texts[self.name] = ",".join(filter(None, [texts.get(self.name), *values])) if self.nargs == "+" else values
+        texts[self.name] = (
+            ",".join(filter(None, [texts.get(self.name), " ".join(values)])) if self.nargs == "+" else values
+        )
 
 
 def add_params(

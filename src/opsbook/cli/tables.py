@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ..site.tables import markdown_table
-from .parser import build_parser
+from .parser import COMMANDS, build_parser
 
 
 def _subcommands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
@@ -36,7 +36,8 @@ def _tables(command: str, parser: argparse.ArgumentParser) -> Iterator[str]:
     yield markdown_table(
         (f"Every `opsbook {command} OP`" if by_operator else f"`opsbook {command}`", "Meaning"), everyones
     )
-    for name, flags in by_operator.items():
+    # The searches take the flags of tile.
+    for name, flags in by_operator.items() if COMMANDS[command].module != "searches" else ():
         table = markdown_table(("Flag", "Meaning"), (flag for flag in flags if flag not in everyones))
         yield f"```{{dropdown}} Further flags of opsbook {command} {name}\n{table}```\n"
 

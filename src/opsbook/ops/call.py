@@ -111,6 +111,12 @@ class Call:
         for array, place, result in zip(arrays, self.writes(index), results, strict=True):
             put(array, place, result)
 
+    def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
+        """Compute a piece into the outputs, and return it. A fast path may write there directly."""
+        results = self.computed(*operands)
+        self.write(arrays, index, results)
+        return results
+
     def allocate(self) -> tuple[Array, ...]:
         return tuple(np.empty(output.shape, output.storage) for output in self.outputs)
 
@@ -136,9 +142,7 @@ class Call:
     def _whole(self, arrays: Sequence[Array]) -> Iterator[str | None]:
         def work(index: Index) -> str | None:
             operands = self.read(index)
-            results = self.computed(*operands)
-            self.write(arrays, index, results)
-            return self.concern(operands, results)
+            return self.concern(operands, self.fill(arrays, index, operands))
 
         return in_parallel(work, self.pieces(self.piece_size), batch=2)
 

@@ -15,6 +15,7 @@ from .rows import Op, Row, Search, completed, label_of
 from .space import Space
 
 MAX_CALLS = 100_000
+_PATIENCE = 1024
 _KNOBS = ("tile", "split")
 
 
@@ -78,13 +79,18 @@ class Tuning(Search):
         """Every tile that starts with `head`, from the least. Returns whether even the first was far too large."""
         knob, view = self.upstream.knob, self.upstream.view
         step, top = (knob.step, max(knob.value, math.prod(view) + knob.step)) if knob else (1, 2 * math.prod(view))
+        last, changed_at = None, 0
         for size in range(step, (view[len(head)] if rank == len(view) else top) + 1, step):
             if rank and len(head) + 1 < rank:
                 too_large = yield from self._scan(split, (*head, size), rank)
             else:
-                too_large = _far_too_large(self._try(split=split, tile=(*head, size) if rank else size))
+                row = self._try(split=split, tile=(*head, size) if rank else size)
+                too_large = _far_too_large(row)
+                if row.plan and (now := (_cost(row), row.plan.ub_used)) != last:
+                    last, changed_at = now, size
                 yield self.calls / MAX_CALLS
-            if too_large or self.calls >= MAX_CALLS:
+            # A tiling may clamp the tile, and then a larger one changes nothing.
+            if too_large or self.calls >= MAX_CALLS or (last and size > 2 * changed_at + _PATIENCE * step):
                 return size == step
         return False
 

@@ -13,7 +13,7 @@ from ...numerics.arrays import as_array
 from ...numerics.formats import Array, numpy_dtype
 from ...text.errors import Rejected
 from ..call import Call, Output
-from . import kernel
+from . import fast, kernel
 from .contract import promoted, trace
 from .traces import INNER_NULL, Trace, accepted
 
@@ -78,6 +78,10 @@ class RemainderCall(Call):
         x, y = (convert(values, self.compute) for values in operands)
         return (convert(kernel.floor_mod(x, y), self.outputs[0].dtype),)
 
+    def fast(self, *operands: Array) -> tuple[Array, ...]:
+        x, y = (convert(values, self.compute) for values in operands)
+        return (convert(fast.floor_mod(x, y), self.outputs[0].dtype),)
+
     def unguarded(self, x: Array, y: Array) -> Array:
         """Where an integer kernel's answer is left to the hardware. Takes operands in the compute dtype."""
         return (y == 0) | ((y == -1) & (x == np.iinfo(x.dtype).min))
@@ -89,12 +93,12 @@ class RemainderCall(Call):
         if not self.compute.startswith("int"):
             return None
         x, y = (convert(values, self.compute) for values in operands)
-        if self.unguarded(x, y).any():
+        if not y.all() or (x.min() == np.iinfo(x.dtype).min and self.unguarded(x, y).any()):
             return "An integer by 0, or the least integer by -1, is unknown on the device. x and 0 stand for them."
         if any(_out_of_range(values, self.compute) for values in operands):
             return f"The scalar does not fit {self.compute}, and upstream converts it with no range check."
         out = self.outputs[0].dtype
-        if out != self.compute and _out_of_range(kernel.floor_mod(x, y), out):
+        if out != self.compute and _out_of_range(fast.floor_mod(x, y), out):
             return f"A result does not fit {out}. What the device's cast does then is unknown; here it wraps."
         return None
 
