@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -28,7 +29,9 @@ def browser():
 
 @pytest.fixture(scope="package")
 def built(browser, tmp_path_factory):
-    """The folder of a fresh build."""
+    """The folder of a fresh build, or of the one that OPSBOOK_BUILT_SITE names."""
+    if folder := os.environ.get("OPSBOOK_BUILT_SITE"):
+        return Path(folder).resolve()
     require(shutil.which("npm"), "npm, for Pyodide and MathJax")
     root = tmp_path_factory.mktemp("pages")
     build = subprocess.run(
@@ -43,7 +46,7 @@ def site(built):
     """Its address, served under a prefix as on GitHub Pages."""
     with server_for(built.parent, 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/prefix/"
+        yield f"http://127.0.0.1:{server.server_port}/{built.name}/"
         server.shutdown()
 
 
