@@ -43,7 +43,7 @@ def test_hunt(opsbook):
 
 
 def test_ctrl_c_reports_what_was_found(opsbook):
-    assert "777 calls of 2,001, so far: 777 fails" in opsbook("sweep add.py:add --n 77000..79000", 130)
+    assert "777 calls of 2,001, so far: 777 fail" in opsbook("sweep add.py:add --n 77000..79000", 130)
     assert "n_wraps" in opsbook("hunt add.py:add --n 77000..79000", 130)
 
 

@@ -6,8 +6,9 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from ..ops.declaration import Interface
-from ..search.hunting import DEFAULT_CALLS, Hunt
+from ..search.hunting import Hunt
 from ..search.rows import Search
+from ..search.shrinking import DEFAULT_CALLS
 from ..search.space import parse_parameters
 from ..search.sweeping import Sweep
 from ..search.tuning import Tuning

@@ -46,7 +46,7 @@ class Link:
         return f"{os.environ.get('OPSBOOK_SITE', _SERVED_AT).rstrip('/')}/book/{self.page}"
 
     def text(self) -> str:
-        return f"  In the book: {self.address}"
+        return f"In the book: {self.address}"
 
     def html(self) -> str:
         on_site = sys.platform == "emscripten" or os.environ.get(STATIC_SITE)

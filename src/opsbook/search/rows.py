@@ -76,7 +76,8 @@ def words_of(arguments: Mapping[str, Any]) -> str:
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{counts[name]:,} {name.replace('_', ' ')}" for name in reversed(VERDICTS) if counts[name])
+    words = {"fits": "fit", "fails": "fail", "not_modelled": "not modelled"}
+    return ", ".join(f"{counts[name]:,} {words.get(name, name)}" for name in reversed(VERDICTS) if counts[name])
 
 
 class Search(Shown):
