@@ -9,7 +9,7 @@ from .hardware.plan import Plan
 from .text.errors import NotModelled, Rejected, UpstreamWarning
 
 if TYPE_CHECKING:
-    from . import budget, explore, numerics, search
+    from . import budget, cases, explore, numerics, search
     from .dumps.judge import check
     from .files.drawing import draw
     from .files.loading import load
@@ -23,6 +23,7 @@ __all__ = [
     "Rejected",
     "UpstreamWarning",
     "budget",
+    "cases",
     "check",
     "chip",
     "draw",
@@ -32,4 +33,6 @@ __all__ = [
     "search",
 ]
 _LAZY = {"dumps.judge": "check", "files.drawing": "draw", "files.loading": "load"}
-__getattr__, __dir__ = attach(__name__, _LAZY | {name: name for name in ("budget", "explore", "numerics", "search")})
+__getattr__, __dir__ = attach(
+    __name__, _LAZY | {name: name for name in ("budget", "cases", "explore", "numerics", "search")}
+)

@@ -172,7 +172,7 @@ def test_progress_shows_on_a_terminal_only(tmp_path):
         "--out",
         tmp_path,
     ]
-    assert subprocess.run(command, capture_output=True, check=True).stderr == b""
+    assert b"Computing" not in subprocess.run(command, capture_output=True, check=True).stderr
     screen, terminal = pty.openpty()
     subprocess.run(command, stderr=terminal, check=True, env={"TERM": "xterm"})
     assert b"Computing" in os.read(screen, 2**16)

@@ -19,11 +19,11 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 # The options that the other controls' starting values rule out, and what the refusal must say. All others must work.
 REFUSED = {
     ("swiglu_quant", "chip", "310P"): "needs a 910B",
+    ("compare_v2", "chip", "310P"): "modelled for the 910B",
     **{
-        ("compare_v2", "dtype", dtype): "must be one of"
+        ("compare_v2", "dtype", dtype): "on the 910B"
         for dtype in ("bfloat16", "int8", "int16", "uint8", "uint16", "uint32", "uint64")
     },
-    ("compare_v2", "chip", "310P"): "Not modelled",
     **{
         (name, "chip", chip): why
         for name, why in (("mx_quant", "only on the 950"), ("remainder", "only the 950"), ("selu_grad", "only the 950"))

@@ -100,6 +100,7 @@ def test_a_doubled_kernel_fails_the_old_output(monkeypatch):
 def test_no_tool_names_an_operator():
     package = ROOT / "src" / "opsbook"
     allowed = {package / "ops" / "__init__.py", package / "cli" / "one_operator.py"}
+    allowed.add(package / "cases" / "ttk_plugin.py")  # TTK reads the names of kernels from its text
     for path in set(package.rglob("*.py")) - allowed:
         if path.parent.name not in ops.OPERATORS:
             tree = ast.parse(path.read_text(encoding="utf-8"))

@@ -9,7 +9,7 @@ from ..hardware.chips import FAMILIES
 from ..hardware.dtypes import item_size
 from ..ops import OPERATORS, find_operator
 from ..ops.params import arguments
-from ..search.hunting import Smallest
+from ..search.shrinking import Smallest
 from ..search.rows import Row, attempt
 from ..text.errors import NotModelled
 from .case import Case, Progress, chip_named, listing_of

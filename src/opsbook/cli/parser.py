@@ -24,6 +24,8 @@ COMMANDS = {
     "tune": Command("searches", "Search the tile and the split for the best plan. Exits 1 if none fits.", "function"),
     "golden": Command("golden", "Write an operator's expected outputs, and draw its inputs.", "operator"),
     "check": Command("check", "Judge an output, and name its mistake. Exits 1 on a mismatch.", "operator"),
+    "cases": Command("cases", "Review case lists, and fill their gaps. Exits 1 on a failure or a disagreement."),
+    "plugin": Command("cases", "Print the path of the plugin that makes opsbook TTK's golden."),
     "promote": Command("one_operator", "Trace a Remainder call, on one chip or on several side by side."),
     "explain": Command("one_operator", "Decode a DynamicMxQuant tiling string or log line, or compare two."),
     "book": Command("reading", "Build the book. Needs the book extra."),

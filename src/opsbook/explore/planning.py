@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import budget
+from ..cases.panel import PANEL as CASES_PANEL
 from ..hardware.buffers import Buffer
 from ..hardware.integers import ceil_div, round_down, round_up
 from ..ops import OPERATORS
@@ -54,7 +55,7 @@ _BUDGET = Interface(
     kinds={"code": "code"},
     help={"code": "Python that defines buffers and ranges", "ub_size": "bytes of UB, or a chip such as Ascend950"},
 )
-PANELS: dict[str, Interface] = {panel.name: panel for panel in (_BUDGET, *searching.PANELS)}
+PANELS: dict[str, Interface] = {panel.name: panel for panel in (_BUDGET, CASES_PANEL, *searching.PANELS)}
 for _operator in OPERATORS.values():
     PANELS[_operator.name] = replace(_operator, title=f"{_operator.title} tiling")
     PANELS |= {panel.name: _operator.describing(panel) for panel in _operator.panels}

@@ -90,7 +90,7 @@ def panel(name: str | Callable[..., Any], **start: Any) -> PanelWidget:
     """A what-if widget. Keyword arguments are its controls' first values.
 
     ``name`` is an operator's for its tiling, and with ``_error`` after it for its error plot. The others are
-    ``sweep``, ``hunt``, ``tune``, ``promote``,
+    ``sweep``, ``hunt``, ``tune``, ``cases``, ``promote``,
     ``infer_shape``, ``explain``, ``budget``, ``cast`` and ``first_look``. Or give any
     function that returns a ``Plan``: its signature makes the controls.
     """
