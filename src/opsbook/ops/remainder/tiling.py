@@ -7,7 +7,7 @@ from typing import Any
 
 from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import item_size, require_dtype
-from ...hardware.integers import REPEAT_BYTES, ceil_div, last_piece, round_down, round_up
+from ...hardware.integers import BLOCK_BYTES, ceil_div, last_piece, round_down, round_up
 from ...hardware.plan import Knob, Plan
 from ...hardware.schedules import DealtSchedule, dealt
 from ...hardware.shapes import broadcast, broadcast_strides, padded
@@ -179,7 +179,7 @@ def solve(
         view=view,
         buffers=pool.buffers(elements),
         schedule=schedule,
-        knob=Knob(elements, "element", REPEAT_BYTES // pool.widest),
+        knob=Knob(elements, "element", BLOCK_BYTES // pool.widest),
         own_findings=tuple(pool.findings(elements, ub_size)),
         bytes_moved=item_size(dtype) * sum(map(math.prod, (shape, other, out))),
         write_notes=partial(pool.notes, elements, ub_size),
