@@ -180,6 +180,7 @@ def test_the_knob(call):
     plan = mx_quant.solve(**call)
     same = mx_quant.solve(**call, tile=plan.knob.value)
     assert (same.fields, same.buffers, same.schedule) == (plan.fields, plan.buffers, plan.schedule)
+    assert f"{plan.knob.value:,} {plan.knob.unit}" in plan.notes[0]
     smaller = mx_quant.solve(**call, tile=plan.knob.step)
     assert (smaller.template, smaller.knob.value) == (plan.template, plan.knob.step)
     assert smaller.ub_used < plan.ub_used and smaller.load.tiles > plan.load.tiles

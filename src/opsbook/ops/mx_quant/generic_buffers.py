@@ -1,6 +1,7 @@
 """The generic template's kernels: their tiles, and the buffers of both their phases."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Buffer, Finding, LooseBuffer
@@ -8,6 +9,7 @@ from ...hardware.dtypes import is_float4
 from ...hardware.integers import BLOCK_BYTES, REPEAT_BYTES, ceil_div, round_down, round_up
 from ...hardware.plan import Knob
 from ...hardware.schedules import BandSchedule
+from ...text.display import counted
 from .generic import LAST_AXIS_EVEN, LAST_AXIS_ODD, NARROW, blocks_per_ub
 from .patch import resized
 from .problem import Problem
@@ -108,9 +110,14 @@ def _unmodelled(problem: Problem, key: int, by_columns: bool) -> Finding | None:
     return Finding("not_modelled", "note", f"{message} Its buffers and tiles are not modelled.", code=code)
 
 
+def _notes(capacity: int) -> Iterator[str]:
+    yield f"A tile may hold {counted(capacity, 'block')}. The host cuts finer if half the cores would stay idle."
+
+
 def generic_plan(problem: Problem, fields: Mapping[str, Any], sizes: Mapping[str, int] | None) -> dict[str, Any]:
     key, piece, by_columns = fields["tilingKey"], fields["ubFactor"], fields["ubDim"] == 2
-    parts = {"view": problem.view, "knob": Knob(blocks_per_ub(problem), "block")}
+    capacity = blocks_per_ub(problem)
+    parts = {"view": problem.view, "knob": Knob(capacity, "block"), "write_notes": partial(_notes, capacity)}
     if finding := _unmodelled(problem, key, by_columns):
         return parts | {"own_findings": (finding,)}
     bands, width = (1, piece) if by_columns else (piece, problem.inner)

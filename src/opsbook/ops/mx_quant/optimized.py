@@ -8,6 +8,7 @@ from ...hardware.buffers import Buffer, LooseBuffer
 from ...hardware.integers import REPEAT_BYTES, ceil_div, last_piece, round_up
 from ...hardware.plan import Knob
 from ...hardware.schedules import BandSchedule
+from ...text.display import counted
 from .contract import ROUND_MODES
 from .patch import resized
 from .problem import RESERVED_BYTES, Problem
@@ -70,6 +71,7 @@ def large_fields(problem: Problem) -> dict[str, Any]:
 
 
 def _notes(problem: Problem) -> Iterator[str]:
+    yield f"A tile may hold {counted(groups_per_ub(problem), 'block pair')}, each one register wide."
     if problem.dtype == "float32" and problem.attributes.scale_rule == 2:
         yield "This kernel can lose a NaN: a block that holds one with bits from 0x7FFF8000 up becomes valid zeros."
 
