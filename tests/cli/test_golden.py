@@ -135,9 +135,15 @@ def test_a_closed_stream_does_not_change_the_verdict(redirection, opsbook):
         assert not re.search("Traceback|opsbook: error", done.stdout + done.stderr * (status != 2))
 
 
-def test_an_ascii_console(tmp_path):
+@pytest.mark.parametrize(
+    ("settings", "printed"),
+    [
+        ({"PYTHONIOENCODING": "ascii"}, rb"\u4e2d\u6587"),
+        ({"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, "中文".encode()),
+    ],
+)
+def test_an_ascii_console(settings, printed, tmp_path):
     words = shlex.split("golden selu_grad --shape 8 --dtype half --out 中文")
-    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
-    done = subprocess.run([*COMMAND, *words], cwd=tmp_path, env=ascii_only, capture_output=True, check=True)
-    assert done.stdout.startswith(rb"\u4e2d\u6587/input_0")
+    done = subprocess.run([*COMMAND, *words], cwd=tmp_path, env=os.environ | settings, capture_output=True, check=True)
+    assert done.stdout.startswith(printed + b"/input_0")
     assert len(os.listdir(tmp_path / "中文")) == 3

@@ -22,8 +22,9 @@ def saved(tmp_path):
 
 
 def test_a_tensor_beside_anything(saved):
-    cycle = argparse.Namespace(lr=0.1)
-    cycle.me = cycle
+    cycle = [argparse.Namespace(lr=0.1) for _ in range(20)]
+    for node in cycle:
+        node.others = list(cycle)
     others = [
         torch.Size([2]),
         torch.device("cpu"),

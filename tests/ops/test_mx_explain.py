@@ -86,6 +86,7 @@ def test_the_altered_field_is_named_first(place, value, name):
     assert explanation.summary.startswith(f"No call gives these numbers: {name} is {value}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", ["tail_axis", "optimized_small", "optimized_large", "generic"])
 def test_any_altered_field_is_named_unless_another_call_gives_it(template):
     row = next(row for row in rows("mx_quant/tiling.jsonl") if row.get("template") == template)

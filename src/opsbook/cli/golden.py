@@ -11,10 +11,9 @@ import numpy as np
 from ..files.goldens import FORMATS, Case, Layout, write_goldens
 from ..ops.declaration import Operator, flag_of
 from ..ops.params import arguments
-from ..text.display import printable
 from ..text.spelling import parse_int, typed
 from .operands import add_operands, blank_inputs, input_names, open_files, read_inputs
-from .output import progress_bar, tell
+from .output import progress_bar, tell, with_names
 from .stopping import unwinding_on_signals
 
 
@@ -72,6 +71,6 @@ def golden(options: Namespace) -> int:
         tell(f"warning: {concern}")
     if older := ", ".join(path.name for path in case.older):
         tell(f"removed the older case's {older}" if options.force else f"note: the folder also holds {older}")
-    print(printable("\n".join(map(str, [*case.inputs.values(), *case.outputs]))), flush=True)
+    print(with_names("\n".join(map(str, [*case.inputs.values(), *case.outputs]))), flush=True)
     tell(f"to judge a device's outputs, give them as --output in:\n{_check_command(options, inputs, case)}")
     return 0

@@ -1,5 +1,6 @@
 """Print a result, as tables or as JSON, and show progress."""
 
+import codecs
 import io
 import json
 import math
@@ -12,6 +13,23 @@ from typing import Any, TextIO
 from ..text.display import printable
 
 
+def _encode_anyhow(error: UnicodeError) -> tuple[str | bytes, int]:
+    """Bytes that came in undecoded, as a name's do in the C locale, go out as they came. The rest is escaped."""
+    try:
+        return codecs.lookup_error("surrogateescape")(error)
+    except UnicodeError:
+        return codecs.lookup_error("backslashreplace")(error)
+
+
+def with_names(text: str) -> str:
+    """`printable`, but it keeps a file name that is UTF-8 in a locale that is not."""
+    with suppress(UnicodeError):
+        decoded = text.encode(errors="surrogateescape").decode()
+        if printable(decoded) == decoded:
+            return text
+    return printable(text)
+
+
 def prepare_streams() -> None:
     """A stream that was closed becomes a sink, and text that a console cannot encode is escaped."""
     for name in ("stdin", "stdout", "stderr"):
@@ -19,9 +37,10 @@ def prepare_streams() -> None:
             # This takes the free descriptor too, which a tensor file would otherwise get.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
             os.set_inheritable(getattr(sys, name).fileno(), True)
+    codecs.register_error("opsbook", _encode_anyhow)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="opsbook")
 
 
 def flush_or_drop(stream: TextIO) -> None:
@@ -35,7 +54,7 @@ def flush_or_drop(stream: TextIO) -> None:
 def tell(message: str) -> None:
     """A line on standard error. The command does not fail for want of a reader."""
     with suppress(OSError):
-        print(f"opsbook: {printable(message)}", file=sys.stderr)
+        print(f"opsbook: {with_names(message)}", file=sys.stderr)
     flush_or_drop(sys.stderr)
 
 

@@ -59,15 +59,18 @@ def _parts(entry: Entry) -> Iterator[Entry]:
 
 def find_tensors(saved: Any, is_tensor: Callable[[Any], bool]) -> list[Entry]:
     """The tensors in nested dicts, lists, tuples and objects."""
-    found, pending = [], [(Entry((), saved), frozenset[int]())]
-    for entry, above in pending:
-        if len(pending) > MAX_ENTRIES or len(above) > MAX_DEPTH:
+    found, pending, seen = [], [Entry((), saved)], set()
+    for entry in pending:
+        if len(pending) > MAX_ENTRIES or (len(entry.path) > MAX_DEPTH and not entry.owner):
             raise ValueError("its containers are too many, or too deeply nested")
         if is_tensor(entry.value):
             found.append(entry)
-        elif isinstance(entry.value, dict | list | tuple | Placeholder) and id(entry.value) not in above:
-            inside = above | {id(entry.value)}  # an object may refer to its parent
-            pending += [(part, inside) for part in _parts(entry) if not isinstance(part.value, str | int | float)]
+            continue
+        if entry.owner:  # objects refer to each other, so each is entered once
+            if id(entry.value) in seen or len(entry.path) > MAX_DEPTH:
+                continue
+            seen.add(id(entry.value))
+        pending += [part for part in _parts(entry) if not isinstance(part.value, str | int | float)]
     return found
 
 
