@@ -13,12 +13,12 @@ from typing import Any, TextIO
 from ..text.display import printable
 
 
-def _encode_anyhow(error: UnicodeError) -> tuple[str | bytes, int]:
+def _encode_anyhow(error: Any) -> tuple[str | bytes, int]:
     """Bytes that came in undecoded, as a name's do in the C locale, go out as they came. The rest is escaped."""
     try:
         return codecs.lookup_error("surrogateescape")(error)
     except UnicodeError:
-        return codecs.lookup_error("backslashreplace")(error)
+        return codecs.backslashreplace_errors(error)
 
 
 def with_names(text: str) -> str:
