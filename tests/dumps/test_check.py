@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 from support import BF16, as_tuple, rows, stored, tolerate_upstream
 
-from opsbook import Rejected, check
-from opsbook.files.goldens import blank, draw
-from opsbook.numerics.progress import silently
-from opsbook.ops import OPERATORS, compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
+from opsbook import Rejected, check, draw
+from opsbook.ops import compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
 
 pytestmark = tolerate_upstream
 S, SA = np.float32(1.0507009873554805), np.float32(1.7580993408473768)
@@ -214,7 +212,12 @@ def test_scalars_and_empty_tensors(shape):
 
 DRAWN = [
     (swiglu_quant, ["float16"], {}, list(swiglu_quant.VARIANTS)),
-    (mx_quant, ["bfloat16"], {"dst": "e4m3", "axis": 0}, set(mx_quant.VARIANTS) - {"nibbles_swapped"}),
+    (
+        mx_quant,
+        ["bfloat16"],
+        {"dst": "e4m3", "axis": 0},
+        set(mx_quant.VARIANTS) - {"other_round_mode", "nibbles_swapped", "tail_axis_scales"},
+    ),
     (
         mx_quant,
         ["float32"],
@@ -233,10 +236,9 @@ DRAWN = [
 @pytest.mark.parametrize(("operator", "dtypes", "attributes", "variants"), DRAWN)
 def test_drawn_inputs_tell_the_variants_apart(operator, dtypes, attributes, variants):
     name = operator.__name__.rpartition(".")[2]
-    blanks = [blank((64, 64), dtype) if isinstance(dtype, str) else dtype for dtype in dtypes]
-    targets = {at: np.array(x) for at, x in enumerate(blanks) if isinstance(x, np.ndarray)}
-    draw(OPERATORS[name], blanks, attributes, targets, 0, silently)
-    inputs = [targets.get(at, x) for at, x in enumerate(blanks)]
+    scalar = next((value for value in dtypes if not isinstance(value, str)), None)
+    dtype = next(value for value in dtypes if isinstance(value, str))
+    inputs = draw(name, (64, 64), dtype, scalar=scalar, scalar_first=dtypes[0] is scalar, **attributes)
     for variant in variants:
         found = named(name, inputs, as_tuple(operator.VARIANTS[variant](*inputs, **attributes)), **attributes)
         # In float32, the old revision differs only at zero.

@@ -1,19 +1,16 @@
 """Hold a piece of a device's output against what is expected of it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..files.scratch import copied, unpacked
-from ..hardware.dtypes import is_float4, parse_dtype
-from ..numerics.arrays import as_array
 from ..numerics.casts import as_float64
-from ..numerics.formats import Array, bits
+from ..numerics.formats import FORMATS, Array, bits, spacing
+from ..numerics.measures import distance
 from ..numerics.pieces import Index
-from ..ops.call import Call, Output, take
+from ..ops.call import Call, take
 from ..ops.judging import Expected
-from ..text.errors import Rejected
 
 
 class Difference(NamedTuple):
@@ -22,58 +19,48 @@ class Difference(NamedTuple):
     at: Array  # flat positions in the piece
     actual: Array  # float64
     expected: Array
+    error: Array  # 0 where the device's answer is unknown
     fails: Array
+
+    def ulps(self, dtype: str) -> Array:
+        """The error in units in the last place. For an integer or a power-of-two scale, that is one step."""
+        if dtype in FORMATS:
+            return self.error / spacing(self.expected, FORMATS[dtype])
+        if dtype == "float8_e8m0":
+            return np.where(self.error == 0, 0.0, distance(np.log2(self.actual), np.log2(self.expected)))
+        return self.error
 
 
 def differing(actual: Array, expected: Array) -> Array:
     return actual != expected if actual.dtype.kind == "c" else bits(actual) != bits(expected)
 
 
+def _error(actual: Array, expected: Array, got: Array, wanted: Array, dtype: str) -> Array:
+    if dtype.startswith("complex"):
+        return np.hypot(distance(got, wanted), distance(actual.imag, expected.imag))
+    if dtype.endswith("int64"):  # neighbours would be equal as float64
+        return (bits(np.maximum(actual, expected)) - bits(np.minimum(actual, expected))).astype(np.float64)
+    return distance(got, wanted)
+
+
 def difference(actual: Array, expected: Expected, dtype: str) -> Difference:
+    """Any NaN matches any NaN, and a zero the zero of the other sign."""
     at = np.flatnonzero(differing(actual, expected.value))
-    got, wanted = (as_float64(values.ravel()[at], dtype) for values in (actual, expected.value))
-    passes = np.isnan(got) & np.isnan(wanted)
-    if "float" in dtype:  # a zero of the other sign. Large integers would also be equal as float64.
-        passes |= got == wanted
+    theirs, ours = actual.ravel()[at], expected.value.ravel()[at]
+    got, wanted = as_float64(theirs, dtype), as_float64(ours, dtype)
+    error = _error(theirs, ours, got, wanted, dtype)
+    for mask in expected.unknown.values():
+        error[np.broadcast_to(mask, actual.shape).ravel()[at]] = 0
+    fails = error != 0
     if expected.low is not None and expected.high is not None:
         low, high = (bound.ravel()[at].astype(np.float64) for bound in (expected.low, expected.high))
-        passes |= (low <= got) & (got <= high)
-        passes |= (low == -np.inf) & (high == np.inf)  # a NaN too
-    for mask in expected.unknown.values():
-        passes |= np.broadcast_to(mask, actual.shape).ravel()[at]
-    return Difference(at, got, wanted, ~passes)
+        fails &= ~(((low <= got) & (got <= high)) | ((low == -np.inf) & (high == np.inf)))
+    return Difference(at, got, wanted, error, fails)
 
 
 def read_outputs(call: Call, outputs: Sequence[Array], index: Index) -> tuple[Array, ...]:
     return tuple(map(take, outputs, call.writes(index)))
 
 
-def _in_storage_type(array: Array, output: Output, secondary: bool) -> Array:
-    wanted = output.storage
-    if array.dtype.name == wanted.name:
-        return array
-    name = "bits" if array.dtype.kind == "V" and array.dtype.name.startswith("void") else parse_dtype(array.dtype)
-    as_bits = name in ("bits", "uint8", "uint16") and "float" in output.dtype
-    as_flags = name in ("bool", "int8") and output.dtype == "uint8"
-    if array.itemsize == wanted.itemsize and (name == output.dtype or as_bits or as_flags):
-        return (array if array.dtype.isnative else copied(array, array.dtype.newbyteorder())).view(wanted)
-    if secondary and wanted == np.float32 and name in ("float16", "float64"):  # as golden scripts return scales
-        with np.errstate(over="ignore"):
-            return copied(array, wanted)
-    raise Rejected(f"{output.name} must be {output.dtype}, not {name}")
-
-
-def conform(values: Any, output: Output, secondary: bool) -> Array:
-    """A device's output in the type and shape that `run` would give it."""
-    array, shape = _in_storage_type(as_array(values), output, secondary), output.shape
-    if is_float4(output.dtype) and array.shape in ((*shape[:-1], shape[-1] // 2), (np.prod(shape) // 2,)):
-        return unpacked(array, shape)
-
-    def squeezed(dimensions: Sequence[Any]) -> list[Any]:
-        return [size for size in dimensions if size != 1]
-
-    # Flat will do, and so will scales whose pairs are merged.
-    layouts = [shape, [np.prod(shape)], *([(*shape[:-2], np.prod(shape[-2:]))] if secondary else [])]
-    if squeezed(array.shape) not in map(squeezed, layouts):
-        raise Rejected(f"{output.name} must have shape {list(shape)}, not {list(array.shape)}")
-    return array.reshape(shape)
+def differences(call: Call, actual: Sequence[Array], expected: Sequence[Expected]) -> list[Difference]:
+    return list(map(difference, actual, expected, (output.dtype for output in call.outputs)))

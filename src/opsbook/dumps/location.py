@@ -1,7 +1,9 @@
-"""Where mismatches lie in a plan."""
+"""Where mismatches lie in a tensor, and in a plan."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,39 +13,66 @@ from ..numerics.formats import Array
 from ..numerics.pieces import Index, extent_of
 from ..ops.call import Call
 from ..text.display import counted
+from ..text.spelling import Shape
 
 FEW_CORES = 4
 
 
-def coordinates(index: Index, flat: Array) -> list[Array]:
-    """Coordinates in the whole output, from flat positions in its piece `index`."""
-    return [part.start + at for part, at in zip(index, unravel(flat, extent_of(index)), strict=True)]
+def positions(index: Index, shape: Shape, at: Any) -> Any:
+    """Flat positions in a whole array, from those in its piece `index`."""
+    extent, first = extent_of(index), ravel([part.start for part in index], shape)
+    if ravel([part.stop - 1 for part in index], shape) - first + 1 == math.prod(extent):
+        return first + at
+    return first + ravel(unravel(at, extent), shape)
+
+
+def sources(call: Call, output: int, flat: Any) -> Sequence[Any]:
+    """Coordinates in the first output, for flat positions in any."""
+    return call.source_of(output, unravel(flat, call.outputs[output].shape))
+
+
+def in_view(call: Call, plan: Plan, output: int, flat: Any) -> Sequence[Any]:
+    first = ravel(sources(call, output, flat), call.outputs[0].shape) + 0 * flat if output else flat
+    return unravel(first, plan.view)
+
+
+def _span(noun: str, low: int, high: int) -> str:
+    return f"{noun} {low:,}" if low == high else f"{noun}s {low:,} to {high:,}"
 
 
 class Locator:
-    """Takes mismatches a piece at a time, and keeps only what they all have in common."""
+    """Takes elements a piece at a time, and keeps only their count and what their places have in common."""
 
     def __init__(self, call: Call, plan: Plan | None) -> None:
-        self._call, self._plan, self._shape = call, plan, call.outputs[0].shape
+        self.counts: Counter[int] = Counter()  # by output
+        self._call, self._plan = call, plan
+        self._bounds: dict[int, list[tuple[int, int]]] = {}  # by output, on each axis of `_seen_as`
         self._cores: set[int] = set()
-        self._tiles: set[tuple[int, int, int]] = (
-            set()
-        )  # core, tile and the core's tile count; enough to tell one from several
+        # Core, tile and the core's tile count; enough of them to tell one from several.
+        self._tiles: set[tuple[int, int, int]] = set()
         self._in_last_tiles, self._cores_have_several_tiles = True, False
-        self._leftmost = math.prod(self._shape[-1:])
-        self._rows: set[int] = set()  # up to two
 
-    def add(self, output: int, index: Index, flat: Array) -> None:
-        if output == 0 and len(index) > 1:
-            self._leftmost = min(self._leftmost, index[-1].start + int((flat % extent_of(index)[-1]).min()))
-            if len(self._rows) < 2:
-                self._rows.update(ravel(coordinates(index, flat[[0, -1]])[:-1], self._shape[:-1]).tolist())
+    @property
+    def count(self) -> int:
+        return self.counts.total()
+
+    def _seen_as(self, output: int) -> Shape:
+        shape = self._call.outputs[output].shape
+        return (math.prod(shape[:-1]), shape[-1]) if len(shape) > 2 and not output else shape
+
+    def add(self, output: int, flat: Array) -> None:
+        if not flat.size:
+            return
+        self.counts[output] += flat.size
+        new = [(int(at.min()), int(at.max())) for at in unravel(flat, self._seen_as(output))]
+        old = self._bounds.get(output, new)
+        self._bounds[output] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(old, new, strict=True)]
         plan = self._plan
         if plan is None or plan.schedule is None or (len(self._cores) > FEW_CORES and not self._in_last_tiles):
             return
-        position = ravel(self._call.source_of(output, coordinates(index, flat)), self._shape) + 0 * flat
-        core, tile, core_tiles = np.broadcast_arrays(*plan.schedule.locate(unravel(position, plan.view)))
-        self._cores.update(np.unique(core).tolist())
+        place = plan.schedule.locate(in_view(self._call, plan, output, flat))
+        core, tile, core_tiles, _ = np.broadcast_arrays(*place, flat)
+        self._cores.update(np.flatnonzero(np.bincount(core)).tolist())
         self._in_last_tiles &= bool((tile == core_tiles - 1).all())
         self._cores_have_several_tiles |= bool((core_tiles > 1).any())
         if len(self._tiles) < 2:
@@ -51,30 +80,42 @@ class Locator:
                 (int(core[at]), int(tile[at]), int(core_tiles[at])) for at in (tile.argmin(), tile.argmax())
             )
 
+    def _on_one_core(self, plan: Plan) -> str:
+        core, tile, core_tiles = min(self._tiles)
+        if len(self._tiles) > 1:
+            return f"several of its {core_tiles:,} tiles"
+        if tile < core_tiles - 1:
+            return f"tile {tile} of its {core_tiles:,}"
+        ends_the_plan = core == plan.cores_used - 1 and plan.load and plan.load.tiles > plan.cores_used
+        if core_tiles == 1:
+            return "its only tile, the last tile of the plan" if ends_the_plan else "its only tile"
+        return f"tile {tile}, {'the last tile of the plan' if ends_the_plan else 'its last tile'}"
+
     def _in_the_plan(self, plan: Plan) -> str:
         cores = sorted(self._cores)
         if len(cores) == 1:
-            core, tile, core_tiles = min(self._tiles)
-            which = f"one core, core {core} of {plan.cores_used:,}"
-            if len(self._tiles) > 1:
-                return f"All are on {which}, in several of its {core_tiles:,} tiles."
-            if tile < core_tiles - 1:
-                return f"All are on {which}, in tile {tile} of its {core_tiles:,}."
-            last = "the last tile of the plan" if core == plan.cores_used - 1 else "its last tile"
-            return f"All are on {which}, in {last}."
+            return f"All are on one core, core {cores[0]} of {plan.cores_used:,}, in {self._on_one_core(plan)}."
         if self._in_last_tiles and self._cores_have_several_tiles:
             return f"All are in the last tile of their core, on {counted(len(cores), 'core')}."
         if len(cores) <= FEW_CORES:
             return f"They are on cores {', '.join(map(str, cores))}, of {plan.cores_used:,}."
         return f"They are spread over more than {FEW_CORES} of the {plan.cores_used:,} cores."
 
+    def _range(self, output: int) -> str:
+        (name, shape, _), bounds = self._call.outputs[output], self._bounds[output]
+        if len(bounds) == 1:
+            return f"{_span('element', *bounds[0])} of {name}"
+        if len(bounds) == 2:
+            seen = f" (seen as {list(self._seen_as(output))})" if len(shape) > 2 else ""
+            return f"{_span('row', *bounds[0])}, {_span('column', *bounds[1])} of {name}{seen}"
+        return f"{name}[{', '.join(f'{low}:{high + 1}' for low, high in bounds)}]" if bounds else name
+
     def sentences(self) -> Iterator[str]:
-        if self._plan is None or not self._cores:
-            yield "The tiles of this call are not modelled."
-        elif self._plan.passes is None:  # a plan of one tile says nothing
+        if self._plan is not None and self._cores and self._plan.passes is None:  # a plan of one tile says nothing
             yield self._in_the_plan(self._plan)
-        if len(self._rows) > 1:
-            width = self._shape[-1]
-            tail = width - self._leftmost
-            if tail <= max(width // 4, min(width // 2, 128)):
-                yield f"All are in the tail of each row: the last {tail:,} of {width:,} columns."
+        if len(self._bounds.get(0, ())) == 2:
+            (top, bottom), (left, _) = self._bounds[0]
+            width = self._call.outputs[0].shape[-1]
+            if top < bottom and width - left <= max(width // 4, min(width // 2, 128)):
+                yield f"All are in the tail of each row: the last {width - left:,} of {width:,} columns."
+        yield f"They lie within {', and '.join(map(self._range, sorted(self._bounds)))}."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..text.display import Block, Line, Shown, Table, counted
 
+WARNING = "Warning: "  # how a note begins that puts the verdict in doubt
 _WORDS = {True: "pass", False: "FAIL", None: "n/a"}
 
 
@@ -14,6 +15,20 @@ class Cause(NamedTuple):
 
     name: str
     message: str
+
+
+@dataclass(frozen=True)
+class Symptom:
+    name: str
+    message: str
+    count: int  # the wrong elements for which it holds
+
+
+class Largest(NamedTuple):
+    """The two need not be at the same element."""
+
+    absolute: float
+    ulp: float
 
 
 @dataclass(frozen=True)
@@ -31,26 +46,42 @@ def _exactly(value: float) -> str:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Report(Shown):
-    """What ``check`` returns. It prints as ``opsbook check`` does.
+    """What ``check`` returns. It prints as ``opsbook check`` does, and is true only if it passed.
 
     Attributes:
         mismatches: How many elements fail the gate, over all outputs.
         explanations: The variants that reproduce the output, best first, each with ``name`` and ``message``.
+            Where they miss some elements, ``symptoms`` accounts for every one of those.
+        symptoms: What the wrong elements have in common, each with ``name``, ``message`` and ``count``.
         verdicts: True, False, or None where the rule does not apply, for ``opsbook``, ``upstream``,
             ``double_thousandth``, ``mere_mare`` and ``mixed_tolerance``.
         worst: The largest mismatches, each with ``output``, ``index``, ``actual``, ``expected`` and ``inputs``.
-        location: Sentences on where the mismatches lie in the plan.
+        largest_errors: By output, the largest ``absolute`` error and the largest in ``ulp``, pass or fail.
+            An integer's ulp is 1.
+        location: Sentences on where the mismatches lie, in the plan and in the tensor.
         zero_signs: How many zeros have the other sign. They pass.
+        unknown: How many elements pass with any value because the device's answer is unknown, by the reason.
+        inferred: Each dtype and attribute that was worked out rather than given, with where it came from.
+        defaults: The attributes that were left at their defaults.
+        notes: Remarks. One that puts the verdict in doubt begins with "Warning".
     """
 
     operator: str
+    rule: str
     counts: dict[str, tuple[int, int]]  # mismatches and elements, by output
     explanations: list[Cause]
+    partly: bool  # whether the explanations leave some elements to the symptoms
+    symptoms: list[Symptom]
+    unexplained: int
     verdicts: dict[str, bool | None]
     rules: dict[str, str]
     worst: list[Mismatch]
+    largest_errors: dict[str, Largest]
     location: list[str]
     zero_signs: int
+    unknown: dict[str, int]
+    inferred: dict[str, str]
+    defaults: dict[str, str]
     notes: list[str]
 
     @property
@@ -59,28 +90,57 @@ class Report(Shown):
 
     @property
     def passed(self) -> bool:
-        """Whether every element is within the operator's gate."""
-        return not self.mismatches
+        """The verdict of the chosen rule: by default, whether every element is within the operator's gate."""
+        return bool(self.verdicts[self.rule])
 
     def __bool__(self) -> bool:
         return self.passed
 
-    def _blocks(self) -> Iterable[Block]:
-        counts = "; ".join(f"{wrong:,} of {size:,} in {name}" for name, (wrong, size) in self.counts.items())
-        if self.passed:
-            elements = counted(sum(size for _, size in self.counts.values()), "element")
-            yield Line(f"{self.operator}, {elements} within the gate.", "PASS", "good")
-        else:
-            yield Line(f"{self.operator}, mismatches: {counts}.", "FAIL", "error")
-            for cause in self.explanations:
-                yield Line(cause.message, f"Reproduced by {cause.name}", "warning")
-            if not self.explanations:
-                yield Line("no known variant, or pair of them, reproduces this output.", "Cause unknown", "warning")
-            if self.location:
-                yield Line(" ".join(self.location), "Where", "note")
+    def _headline(self) -> Line:
+        unknown = sum(self.unknown.values())
+        checked = counted(sum(size for _, size in self.counts.values()) - unknown, "element")
+        text = f"{checked} within the gate{f', and {unknown:,} not checked' if unknown else ''}."
+        if self.mismatches:
+            counts = "; ".join(f"{wrong:,} of {size:,} in {name}" for name, (wrong, size) in self.counts.items())
+            text = f"mismatches{'' if self.rule == 'opsbook' else ' at the gate'}: {counts}."
+        label = ("PASS" if self.passed else "FAIL") + ("" if self.rule == "opsbook" else f" by the rule {self.rule}")
+        return Line(f"{self.operator}, {text}", label, "good" if self.passed else "error")
+
+    def _diagnosis(self) -> Iterable[Block]:
+        for cause in self.explanations:
+            yield Line(cause.message, f"Reproduced by {cause.name}{', but for what follows' * self.partly}", "warning")
+        for symptom in self.symptoms:
+            yield Line(symptom.message, f"Symptom {symptom.name}", "warning")
+        if not self.explanations and not self.symptoms:
+            text = "no known variant, or pair of them, reproduces this output, and it shows no known symptom."
+            yield Line(text, "Cause unknown", "warning")
+        elif self.unexplained:
+            yield Line(f"{counted(self.unexplained, 'other wrong element')}.", "Not accounted for", "warning")
+        where = " ".join(self.location)
+        if not any(symptom.message.endswith(where) for symptom in self.symptoms):
+            yield Line(where, "Where", "note")
+
+    def _remarks(self) -> Iterable[Block]:
+        largest = (f"{error:.6g} in {name}, and {ulp:,.6g} ulp" for name, (error, ulp) in self.largest_errors.items())
+        yield Line("; ".join(largest) + ".", "Largest error", "note")
+        for reason, count in self.unknown.items():
+            text = f"any value passes at {counted(count, 'element')}, whose answer on the device is unknown"
+            yield Line(f"{text}: {reason.rstrip('.')}.", "Not checked", "warning")
         if self.zero_signs:
             yield Line(f"{counted(self.zero_signs, 'zero')} of the other sign, which passes.", "note", "note")
-        yield from (Line(note, "note", "note") for note in self.notes)
+        for note in self.notes:
+            kind: Any = "warning" if note.startswith(WARNING) else "note"
+            yield Line(note.removeprefix(WARNING), kind, kind)
+        if self.inferred:
+            yield Line("; ".join(f"{name} is {text}" for name, text in self.inferred.items()) + ".", "Inferred", "note")
+        if self.defaults:
+            yield Line(", ".join(f"{name} {text}" for name, text in self.defaults.items()) + ".", "By default", "note")
+
+    def _blocks(self) -> Iterable[Block]:
+        yield self._headline()
+        if self.mismatches:
+            yield from self._diagnosis()
+        yield from self._remarks()
         if self.worst:
             rows = (
                 (
@@ -99,15 +159,18 @@ class Report(Shown):
         yield Line(self.rules["gate"], "The gate")
 
     def __repr__(self) -> str:
-        causes = "".join(f", {cause.name}" for cause in self.explanations)
-        return f"<Report {self.operator}: {'passed' if self.passed else f'{self.mismatches} mismatches'}{causes}>"
+        names = [cause.name for cause in self.explanations] + [symptom.name for symptom in self.symptoms]
+        verdict = "passed" if self.passed else f"{self.mismatches} mismatches"
+        return f"<Report {self.operator}: {', '.join([verdict, *names])}>"
 
 
 def report_json(report: Report) -> dict[str, Any]:
-    names = ("operator", "passed", "mismatches", "verdicts", "location", "zero_signs", "notes")
-    return {name: getattr(report, name) for name in names} | {
+    names = "operator passed rule mismatches verdicts location zero_signs unknown inferred defaults notes"
+    return {name: getattr(report, name) for name in names.split()} | {
         "explanations": [cause._asdict() for cause in report.explanations],
+        "symptoms": [asdict(symptom) for symptom in report.symptoms],
         "worst": [asdict(worst) for worst in report.worst],
+        "largest_errors": {name: largest._asdict() for name, largest in report.largest_errors.items()},
         "outputs": {name: {"mismatches": wrong, "elements": size} for name, (wrong, size) in report.counts.items()},
         "gate": report.rules["gate"],
     }

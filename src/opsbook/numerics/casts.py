@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..hardware.dtypes import DTYPES, is_integer, parse_dtype
+from ..hardware.dtypes import DTYPES, is_float4, is_integer, parse_dtype
 from ..text.errors import Rejected
 from ..text.spelling import parse_choice
 from .arrays import as_array
@@ -128,7 +128,9 @@ def decode(codes: ArrayLike, dtype: Any) -> Array:
 
 
 def as_float64(values: Array, dtype: str) -> Array:
-    """The values of an array that holds `dtype`, typed or as codes."""
+    """The values of an array that holds `dtype`, typed or as codes. A byte that is no FP4 code is NaN."""
+    if is_float4(dtype) and values.dtype == np.uint8:
+        return np.where(values > 15, np.nan, decode(values & 15, dtype))
     if dtype in FORMATS or dtype == "float8_e8m0":
         return decode(values, dtype)
     return values.real.astype(np.float64)

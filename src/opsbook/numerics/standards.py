@@ -1,4 +1,4 @@
-"""CANN's three precision standards, as tallies that can be added up piece by piece."""
+"""CANN's three precision standards and TTK's rule, as tallies that can be added up piece by piece."""
 
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
@@ -36,11 +36,13 @@ def _thousandth(dtype: str) -> float:
 
 @dataclass(frozen=True)
 class Tally:
+    differing: int = 0
     off_a_thousandth: int = 0
     relative_sum: float = 0.0
     past_mare: int = 0
     off_mixed: int = 0
     past_hard_limit: int = 0
+    past_ttk_limit: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
@@ -54,22 +56,31 @@ class Tally:
             "mixed_tolerance": limits and 100 * self.off_mixed <= elements and not self.past_hard_limit,
         }  # type: ignore[dict-item]
 
+    def ttk_verdict(self, dtype: str, elements: int) -> bool | None:
+        """By ops-test-kit's defaults at 367509326. None for float64, whose thresholds we do not know."""
+        if dtype in THRESHOLDS:
+            return 100 * self.off_mixed <= elements and not self.past_ttk_limit
+        return None if dtype.startswith(("float64", "complex")) else not self.differing
+
 
 def tally(actual: Array, golden: Array, dtype: str) -> Tally:
-    """Count errors among float64 values. Equal elements add nothing, so they may be left out."""
+    """Count errors among the float64 values of the elements whose bits differ."""
     error = distance(actual, golden)
     size = np.where(np.isfinite(golden), np.abs(golden), 0.0)
     off_a_thousandth = int(np.count_nonzero(error > _thousandth(dtype) * size))
     if dtype not in THRESHOLDS:
-        return Tally(off_a_thousandth)
+        return Tally(error.size, off_a_thousandth)
     limits = THRESHOLDS[dtype]
     relative = error / (size + 1e-7)
-    # The standard says "the hard limit or 32 ULP". This takes whichever is looser.
+    # The standard says "the hard limit or 32 ULP". Both readings take whichever is looser: ours with the ULP
+    # at each element, and TTK's with the ULP at 1.
     far = error > limits.hard_limit
     return Tally(
+        error.size,
         off_a_thousandth,
         float(relative.sum()),
         int(np.count_nonzero(relative >= 10 * limits.mere)),
         int(np.count_nonzero(error > limits.atol + limits.rtol * size)),
         int(np.count_nonzero(error[far] > 32 * spacing(size[far], FORMATS[dtype]))),
+        int(np.count_nonzero(error[far] > 32 * 2.0 ** -FORMATS[dtype].mantissa_bits)),
     )

@@ -62,6 +62,7 @@ class Call:
     outputs: tuple[Output, ...]
     arguments: Mapping[str, Any]  # for the operator's `solve`, spelled as `Plan.arguments` has them
     granules: Mapping[int, int] = {}  # see `pieces`
+    inferred: Mapping[str, str] = {}  # for a report: dtypes that follow from the operands, and how
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
         """One piece of each output, by the plain kernel."""
@@ -123,14 +124,14 @@ class Call:
     def execute(self, plan: Plan | None) -> tuple[Array, ...]:
         """Compute every output: by the plain kernel, tile by tile, if there is a plan."""
         if plan is not None:
-            self._require_match(plan)
+            self.require_match(plan)
         arrays = self.allocate()
         concerns = self._whole(arrays) if plan is None else self._tiled(arrays, plan)
         for concern in dict.fromkeys(filter(None, concerns)):
             warnings.warn(concern, UpstreamWarning, stacklevel=3)
         return arrays
 
-    def _require_match(self, plan: Plan) -> None:
+    def require_match(self, plan: Plan) -> None:
         if plan.operator != self.operator:
             raise Rejected(f"this plan is for {plan.operator}, not for {self.operator}")
         for name in self.planned_for:

@@ -1,14 +1,16 @@
 """The half of an operator's declaration that needs NumPy: how it runs, and how an output of it is judged."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..numerics.formats import Array
+from ..numerics.standards import Tally
+from ..text.spelling import Shape
 from .call import Call
 from .variant import Variant
 
@@ -24,8 +26,18 @@ class Expected(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """Upstream's test. An output must pass both parts."""
+
     words: str
-    accepts: Callable[[Sequence[Array], Sequence[Array]], bool]  # a piece of the outputs, and of the golden
+    # A piece of the outputs, and of the golden.
+    accepts: Callable[[Sequence[Array], Sequence[Array]], bool] = lambda outputs, golden: True
+    # One whole output: its errors, dtype and element count. None where the rule does not cover the dtype.
+    overall: Callable[[Tally, str, int], bool | None] = lambda errors, dtype, elements: True
+
+
+TTK = Rule(
+    "TTK at 367509326: floats by its mixed tolerance; integers, FP4 and E8M0 to the bit", overall=Tally.ttk_verdict
+)
 
 
 def _usual_draw(rng: np.random.Generator, call: Call, shapes: Sequence[tuple[int, ...]]) -> Sequence[Array]:
@@ -44,8 +56,16 @@ class Judging:
     draw: Callable[..., Sequence[Array]] = _usual_draw  # inputs with edge values in them
     # Attributes that follow from the dtypes of a device's outputs, where those are known.
     infer: Callable[[Sequence[str | None]], Mapping[str, Any]] = lambda dtypes: {}
+    # (call, the names of the inferred attributes): why a verdict that rests on them may mislead.
+    doubts: Callable[..., Iterable[str]] = lambda call, inferred: ()
+    # (call): by output, the shape that it has where its rows are kept without the zeros that pad them.
+    unpadded: Callable[..., Mapping[str, Shape]] = lambda call: {}
+    # (call, operands, outputs), for elements and then their scales: masks of those that agree with each other.
+    rescaled: Callable[..., Sequence[Array]] | None = None
     # Each variant's name, its message, and either settings for `vary` or a function that yields `Change`s.
     mistakes: Sequence[tuple[str, str, Any]] = ()
+    # By variant, a plainer one that it mostly agrees with. It is named only where that one will not do.
+    plainer: Mapping[str, str] = field(default_factory=dict)
     vary: Callable[..., Sequence[Expected]] = lambda call, *operands: [*map(Expected, call.golden(*operands))]
     # Views through which a variant's outputs, if in another memory order, read as the usual one.
     layout: Callable[..., Sequence[Array]] = lambda call, arrays, settings: arrays

@@ -63,8 +63,10 @@ class RemainderCall(Call):
         if traced.no_kernel:
             message = f"the checks pass, but there is no {traced.compute} kernel: pull request 5519 closed this gap"
             raise Rejected(message, INNER_NULL)
-        out = self._dtypes[2] or promoted(self.form, *self._dtypes[:2])
+        self.promoted = promoted(self.form, *self._dtypes[:2])
+        out = self._dtypes[2] or self.promoted
         self.compute = traced.compute or out
+        self.inferred = {"compute dtype": f"{self.compute}, by the {self.chip.name}'s promotion"}
         shape = broadcast(x.shape, y.shape) or ()
         self.inputs = (np.broadcast_to(x, shape), np.broadcast_to(y, shape))
         other_shape = None if y.shape == x.shape else y.shape
@@ -82,9 +84,22 @@ class RemainderCall(Call):
         x, y = (convert(values, self.compute) for values in operands)
         return (convert(fast.floor_mod(x, y), self.outputs[0].dtype),)
 
-    def unguarded(self, x: Array, y: Array) -> Array:
-        """Where an integer kernel's answer is left to the hardware. Takes operands in the compute dtype."""
-        return (y == 0) | ((y == -1) & (x == np.iinfo(x.dtype).min))
+    def unguarded(self, operands: Sequence[Array], compute: str) -> dict[str, Array]:
+        """Where an integer kernel's answer is left to the hardware, by the reason."""
+        if not compute.startswith("int"):
+            return {}
+        x, y = (convert(values, compute) for values in operands)
+        if y.all() and x.min() > np.iinfo(x.dtype).min:
+            return {}
+        by_zero, overflows, given_zero = y == 0, (y == -1) & (x == np.iinfo(x.dtype).min), operands[1] == 0
+        wrapped = any(_out_of_range(values, compute) for values in operands)
+        became = f"does not fit {compute} and wraps" if wrapped else f"is truncated to {compute}"
+        reasons = {
+            "an integer is divided by 0": given_zero,
+            f"the divisor is not 0, but it {became}, which makes it 0": by_zero & ~given_zero,
+            f"the least {compute} is divided by -1{', once the scalar has wrapped' * wrapped}": overflows,
+        }
+        return {reason: mask for reason, mask in reasons.items() if mask.any()}
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.chip.arch != REGBASE or self.compute == "float64":
@@ -93,10 +108,14 @@ class RemainderCall(Call):
         if not self.compute.startswith("int"):
             return None
         x, y = (convert(values, self.compute) for values in operands)
-        if not y.all() or (x.min() == np.iinfo(x.dtype).min and self.unguarded(x, y).any()):
+        unguarded = self.unguarded((x, y), self.compute)
+        for given, converted in zip(operands, (x, y), strict=True):
+            if _out_of_range(given, self.compute):
+                wraps = f"upstream converts it with no range check, so {given.flat[0]} wraps to {converted.flat[0]}"
+                then = " What that gives is unknown on the device." if unguarded else ""
+                return f"The scalar does not fit {self.compute}, and {wraps}.{then}"
+        if unguarded:
             return "An integer by 0, or the least integer by -1, is unknown on the device. x and 0 stand for them."
-        if any(_out_of_range(values, self.compute) for values in operands):
-            return f"The scalar does not fit {self.compute}, and upstream converts it with no range check."
         out = self.outputs[0].dtype
         if out != self.compute and _out_of_range(fast.floor_mod(x, y), out):
             return f"A result does not fit {out}. What the device's cast does then is unknown; here it wraps."

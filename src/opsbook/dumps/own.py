@@ -1,0 +1,134 @@
+"""A reader's own operator, given as a NumPy function."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..hardware.dtypes import is_float4, parse_dtype
+from ..numerics.arrays import as_array
+from ..numerics.casts import cast
+from ..numerics.formats import FORMATS, Array, bits
+from ..numerics.pieces import Index
+from ..ops.call import Call, Output, take
+from ..ops.judging import Judging
+from ..text.errors import Rejected
+from ..text.spelling import Shape
+from .forms import held_as, holds_bits_of
+
+GATE = (
+    "Every element is your function's result, rounded to the output's dtype, to the bit. "
+    "For arithmetic that may round otherwise, choose a rule such as mixed_tolerance."
+)
+
+
+def _labels(function: Callable[..., Any], count: int) -> tuple[str, ...]:
+    with suppress(TypeError, ValueError):
+        parameters = inspect.signature(function).parameters.values()
+        names = [one.name for one in parameters if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)]
+        if len(names) >= count and not isinstance(function, np.ufunc):
+            return tuple(names[:count])
+    return tuple(f"input {number}" for number in range(count))
+
+
+def _frozen(value: Any) -> Any:
+    """A tensor as an array that the function cannot write to. Anything else is the function's business."""
+    if isinstance(value, np.generic) or not (hasattr(value, "dtype") or isinstance(value, list)):
+        return value
+    array = as_array(value).view()
+    array.flags.writeable = False
+    return array
+
+
+def _as_results(returned: Any) -> list[Array]:
+    results = [as_array(one) for one in (returned if isinstance(returned, tuple | list) else [returned])]
+    if bad := [one.dtype for one in results if one.dtype.kind in "cOSUMm"]:
+        raise Rejected(f"the function must return arrays of real numbers, not of {bad[0]}")
+    return results
+
+
+def _rounded(result: Array, output: Output) -> Array:
+    if parse_dtype(result.dtype) != output.dtype:
+        converted = cast(result, output.dtype) if output.dtype in FORMATS else result.astype(output.storage)
+        if output.dtype not in FORMATS and not np.array_equal(converted, result):
+            raise Rejected(f"the function gives values that {output.dtype} does not hold: round or wrap them in it")
+        result = converted
+    return bits(result) if output.storage != result.dtype else result
+
+
+class FunctionCall(Call):
+    """A ufunc is computed a piece at a time. Any other function is called once, on the whole inputs."""
+
+    def __init__(
+        self, function: Callable[..., Any], inputs: Sequence[Any], outputs: Sequence[Array], keywords: Mapping[str, Any]
+    ) -> None:
+        self.name = getattr(getattr(function, "func", function), "__name__", "function")
+        self._function, self._given = partial(function, **keywords), [_frozen(value) for value in inputs]
+        self._elementwise = isinstance(function, np.ufunc) and function.signature is None
+        tensors = {at: value for at, value in enumerate(self._given) if isinstance(value, np.ndarray)}
+        if isinstance(function, np.ufunc) and len(inputs) != function.nin:  # one more would be written to
+            raise ValueError(f"{self.name} has {function.nin} inputs, but got {len(inputs)}")
+        shape = np.broadcast_shapes(*(value.shape for value in tensors.values())) if self._elementwise else None
+        with np.errstate(all="ignore"):
+            self._results = _as_results(self._function(*self._arguments(tensors, shape)))
+        if len(outputs) != len(self._results) or not outputs:
+            raise ValueError(f"{self.name} has {len(self._results)} outputs, but got {len(outputs)}")
+        names = ["out"] if len(outputs) == 1 else [f"out{number}" for number in range(len(outputs))]
+        self.inferred: dict[str, str] = {}
+        self.outputs = tuple(map(partial(self._output, shape), names, self._results, outputs))
+        first = self.outputs[0].shape
+        self._by_rows = any(output.shape != first for output in self.outputs)
+        if self._by_rows:
+            if not all(output.shape[:1] == first[:1] and math.prod(output.shape) for output in self.outputs):
+                raise Rejected("outputs that do not share their first dimension must be checked one at a time")
+            self.granules = {axis - len(first): first[axis] for axis in range(1, len(first))}
+        # The inputs that a report can show beside an element.
+        labels = _labels(function, len(inputs))
+        self._shown = [at for at, value in tensors.items() if self._elementwise or value.shape == first]
+        self.inputs = tuple(np.broadcast_to(tensors[at], first) for at in self._shown)
+        self.input_labels = tuple(labels[at] for at in self._shown)  # type: ignore[misc]
+
+    def _arguments(self, tensors: Mapping[int, Array], shape: Shape | None) -> list[Any]:
+        """For a ufunc, empty tensors are enough to learn the results' dtypes."""
+        empty = {} if shape is None else {at: np.empty(0, value.dtype) for at, value in tensors.items()}
+        return [empty.get(at, value) for at, value in enumerate(self._given)]
+
+    def _output(self, shape: Shape | None, name: str, result: Array, array: Array) -> Output:
+        own = parse_dtype(result.dtype)
+        dtype = own if holds_bits_of(array, own) and (result.dtype.kind not in "iub") else held_as(array)
+        if dtype == "bits" or dtype.startswith("complex") or (is_float4(dtype) and dtype != own):
+            raise Rejected(f"{name} must be {own} or another real dtype, not {dtype}")
+        if dtype != own:
+            self.inferred[f"dtype of {name}"] = f"{dtype}, from the output; the function gives {own}"
+        return Output(name, result.shape if shape is None else shape, dtype)
+
+    def read(self, index: Index) -> tuple[Array, ...]:
+        return super().read(index) if self._elementwise else tuple(map(take, self._results, self.writes(index)))
+
+    def kernel(self, *operands: Array) -> tuple[Array, ...]:
+        if self._elementwise:
+            pieces = dict(zip(self._shown, operands, strict=True))
+            results = _as_results(self._function(*(pieces.get(at, value) for at, value in enumerate(self._given))))
+            operands = tuple(map(np.atleast_1d, results))
+        return tuple(map(_rounded, operands, self.outputs))
+
+    def writes(self, index: Index) -> tuple[Index, ...]:
+        if not self._by_rows:
+            return (index,) * len(self.outputs)
+        return tuple((index[0], *(slice(0, size) for size in output.shape[1:])) for output in self.outputs)
+
+    def source_of(self, output: int, at: Sequence[Any]) -> Sequence[Any]:
+        if self.outputs[output].shape == self.outputs[0].shape:
+            return at
+        return (at[0], *[0 * at[0]] * (len(self.outputs[0].shape) - 1))
+
+    def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
+        return super().inputs_at(output, at) if self.outputs[output].shape == self.outputs[0].shape else {}
+
+
+def own_judging(function: Callable[..., Any]) -> Judging:
+    return Judging(function, FunctionCall, gate=GATE)

@@ -1,0 +1,53 @@
+"""Tell a region from a coincidence.
+
+A guess predicts every element. Corruption at random agrees with it here and there, in runs whose lengths fall off
+geometrically. A run is believed only if, at the rate that the rest of the piece shows, it is too long for that.
+"""
+
+import math
+
+import numpy as np
+
+from ..numerics.formats import Array
+
+SURE_BITS = 16  # a coincidence may be believed once in 2^16 tries
+SHORTEST_RUN = 3
+
+
+def changes(values: Array, lag: int) -> Array:
+    """Where a flat array differs from itself `lag` elements earlier."""
+    changed = np.ones(values.size, bool)
+    changed[lag:] = values[lag:] != values[:-lag]
+    return changed
+
+
+def _rate(lengths: Array, misses: int) -> float:
+    """How often a run would grow by one more element, if nothing but chance were at work."""
+    _, ones, twos, threes, _ = np.bincount(np.minimum(lengths, 4), minlength=5).tolist()
+    overall = np.count_nonzero(lengths) / (misses + 2)
+    # Corruption may be dense in one corner of the piece. Then the short runs show its rate.
+    return max(float(overall), (twos + threes + 1) / (ones + twos + 2) if ones else 0.0)
+
+
+def believed(agrees: Array, telling: Array, *, chance: float, tries: float, edge: int | None = None) -> Array:
+    """The runs of `agrees` that hold too many `telling` elements to be a coincidence. All three are flat masks.
+
+    `chance` is the least rate to assume, and `tries` the number of guesses from which this one was picked.
+    The run at `edge`, 0 or -1, goes on in a neighbouring piece, where it was believed.
+    """
+    bounds = np.flatnonzero(np.diff(agrees, prepend=False, append=False))
+    if not bounds.size:
+        return agrees
+    lengths = np.add.reduceat(telling & agrees, bounds[::2], dtype=np.int64)
+    rate = min(max(chance, _rate(lengths, agrees.size - int(np.count_nonzero(agrees))), 2.0**-20), 0.99)
+    # A run could have started anywhere, so its first element says nothing, unless the run is the very tail.
+    evidence = (lengths - (bounds[1::2] < agrees.size)) * -math.log2(rate)
+    chosen = (lengths >= SHORTEST_RUN) & (
+        evidence >= SURE_BITS + math.log2(tries * max(1, int(np.count_nonzero(lengths))))
+    )
+    if edge is not None and agrees[edge]:
+        chosen[edge] = True
+    region = np.zeros_like(agrees)
+    if chosen.any():
+        region[agrees] = np.repeat(chosen, bounds[1::2] - bounds[::2])
+    return region
