@@ -1,11 +1,25 @@
 """What the benchmarks share: a timer, and a table of figures against their targets."""
 
+import atexit
+import io
+import shutil
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from opsbook.text.display import Table
+
+BASELINE = "298446e"
+ROOT = Path(__file__).parent.parent
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -31,3 +45,17 @@ def report(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -
 
 def met(holds: bool) -> str:
     return "met" if holds else "MISSED"
+
+
+@cache
+def released() -> ModuleType:
+    """The operators of the commit that the targets are measured against, as another package in this process."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    archive = subprocess.run(["git", "archive", "--format=zip", f"{BASELINE}:src"], capture_output=True, cwd=ROOT)
+    if archive.returncode:
+        raise SystemExit(f"the benchmarks need a clone that has commit {BASELINE}")
+    zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(folder)
+    Path(folder, "opsbook").rename(Path(folder, "opsbook_baseline"))
+    sys.path.append(folder)
+    return import_module("opsbook_baseline.ops")

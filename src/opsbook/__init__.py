@@ -10,7 +10,7 @@ from .text.errors import NotModelled, Rejected, UpstreamWarning
 
 if TYPE_CHECKING:
     from . import budget, cases, explore, numerics, search
-    from .dumps.judge import check
+    from .dumps.judge import assert_matches, check
     from .files.drawing import draw
     from .files.loading import load
 
@@ -22,6 +22,7 @@ __all__ = [
     "Plan",
     "Rejected",
     "UpstreamWarning",
+    "assert_matches",
     "budget",
     "cases",
     "check",
@@ -32,7 +33,7 @@ __all__ = [
     "numerics",
     "search",
 ]
-_LAZY = {"dumps.judge": "check", "files.drawing": "draw", "files.loading": "load"}
+_LAZY = {"dumps.judge": "assert_matches check", "files.drawing": "draw", "files.loading": "load"}
 __getattr__, __dir__ = attach(
     __name__, _LAZY | {name: name for name in ("budget", "cases", "explore", "numerics", "search")}
 )

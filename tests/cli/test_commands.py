@@ -48,7 +48,7 @@ def test_tile_exits_1_on_an_error(opsbook):
         ("tile mx_quant --shape -1,64 --dtype bf16 --dst e2m1", "at least 0, not -1"),
         ("tile selu_grad --shape 4 --dtype int8 --cores many", "cores must be a whole number"),
         ("tile selu_grad --shape 4 --dtype int8 --axis 0", "unrecognized arguments: --axis 0"),
-        ("tile swiglu_quant --shape 4,8 --dtype half --chip 950", "not modelled"),
+        ("tile selu_grad --shape 4,8 --dtype half --chip 910B", "only the 950"),
         ("promote scalar_tensor int64 int8 int32", "ACLNN_ERR_PARAM_INVALID"),
         ("promote scalar_tensor int64", "other_dtype is needed"),
         ("explain 'not a tiling'", "neither"),

@@ -9,8 +9,8 @@ from ..hardware.chips import FAMILIES
 from ..hardware.dtypes import item_size
 from ..ops import OPERATORS, find_operator
 from ..ops.params import arguments
-from ..search.shrinking import Smallest
 from ..search.rows import Row, attempt
+from ..search.shrinking import Smallest
 from ..text.errors import NotModelled
 from .case import Case, Progress, chip_named, listing_of
 from .judging import default_chip

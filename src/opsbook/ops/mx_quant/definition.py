@@ -75,4 +75,6 @@ def pack(y: ArrayLike) -> Array:
 
 def unpack(data: ArrayLike | bytes) -> Array:
     """The inverse of ``pack``: one FP4 code to a byte."""
-    return unpack_nibbles(_codes("data", np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data, 8))
+    array = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else as_array(data)
+    # Typed FP4 already has one code to a byte: `as_array` has unpacked torch's.
+    return bits(array) if array.dtype == numpy_dtype("float4_e2m1") else unpack_nibbles(_codes("data", array, 8))

@@ -13,13 +13,14 @@ from ...hardware.dtypes import is_float4
 from ...numerics.casts import cast
 from ...numerics.formats import FORMATS, Array, bits
 from ...text.errors import Rejected
-from ..judging import Expected, Judging
+from ..judging import TTK, Expected, Judging
 from ..variant import Change
 from . import fast, kernel, peers
 from .call import MxCall, run
 from .contract import ROUND_MODES, Attributes, check_call
 from .layout import as_outputs, deinterleave, from_blocks, to_blocks
 from .other_axes import Departures, departures_of
+from .rescaled import rescaled, unpadded
 
 
 def _edge_blocks(call: MxCall) -> list[list[float]]:
@@ -187,6 +188,9 @@ JUDGING = Judging(
     gate="Every element code and every scale code is ours. Off the tail-axis template, the elements of a block "
     "whose scale is NaN are not compared.",
     slack=slack,
+    upstream=TTK,
+    unpadded=unpadded,
+    rescaled=rescaled,
     draw=draw,
     vary=vary,
     layout=_layout,

@@ -11,6 +11,7 @@ from ...numerics.formats import Array
 from ..judging import Expected, Judging, Rule
 from . import fast, kernel
 from .call import SwigluCall, run
+from .rescaled import rescaled
 
 # Room for another exp or division. A few float32 ulps of 127 are about 3e-5.
 Y_SLACK = 1e-3
@@ -118,6 +119,7 @@ JUDGING = Judging(
     "relatively.",
     slack=slack,
     upstream=Rule("y within 1, in int8; scale to atol = rtol = 1e-4, and never NaN", upstream_accepts),
+    rescaled=rescaled,
     draw=draw,
     vary=vary,
     mistakes=(
