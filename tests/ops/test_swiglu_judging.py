@@ -86,3 +86,11 @@ def test_a_nan_row_must_be_zeros(chip):
 @pytest.mark.parametrize(("scale", "golden", "accepted"), [(np.nan, np.nan, False), (np.inf, np.inf, True)])
 def test_upstreams_rule_fails_a_nan_scale(scale, golden, accepted):
     assert swiglu_quant.upstream_accepts(([0], [scale]), ([0], [golden])) is accepted
+
+
+@pytest.mark.parametrize("chip", ["910B", "950"])
+@pytest.mark.parametrize("dtype", [np.float16, BF16])
+def test_drawn_inputs_tell_every_variant_apart(chip, dtype):
+    x = drawn((64, 64), dtype)
+    for name, variant in swiglu_quant.VARIANTS.items():
+        assert named(x, variant(x, chip=chip), chip=chip) == [name]
