@@ -1,13 +1,14 @@
 """ATK's JSON. ATK's source is not public, so what a field means is inferred from upstream's lists."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.errors import quoted
-from ..text.spelling import parse_shape
+from ..text.spelling import parse_shape, tidy
 from .case import ANY_ERROR, NO_ERROR, Case, case_of, dtype_named, require_count
 from .literals import number
 
@@ -80,5 +81,5 @@ def read(listed: list[Any], file: str) -> Iterator[Case]:
         if not isinstance(item, dict) or "aclnn_name" not in item:
             yield Case(name, error=f"a case must be an object with aclnn_name, not {quoted(item)}", **place)
         else:
-            api = "aclnn" + str(item["aclnn_name"]).strip().removeprefix("aclnn")
+            api = "aclnn" + re.sub(r"(?i)^aclnn", "", tidy(str(item["aclnn_name"])))
             yield case_of(name, api, partial(_details, item, api), **place)

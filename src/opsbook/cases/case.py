@@ -1,5 +1,6 @@
 """One row of a case list, and the operators that lists know."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, lru_cache
@@ -13,7 +14,7 @@ from ..hardware.dtypes import parse_dtype
 from ..ops.listing import Entry, Listing, Signature
 from ..text.display import counted
 from ..text.errors import quoted
-from ..text.spelling import parse_shape
+from ..text.spelling import parse_shape, tidy
 from .sheets import Record
 
 NO_ERROR = "NO_ERROR"
@@ -90,6 +91,23 @@ def _operators_by_api() -> dict[str, str]:
     return {api: name for name, listing in listings().items() for api in listing.signatures}
 
 
+@lru_cache(256)
+def _letters(api: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", tidy(api).lower())
+
+
+@cache
+def _apis_by_letters() -> dict[str, str]:
+    return {_letters(api): api for api in _operators_by_api()}
+
+
+@lru_cache(256)
+def format_named(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_]+", name := tidy(text).lower()):
+        raise ValueError(f"{quoted(text)} is not the name of a format, such as ND")
+    return name
+
+
 def is_displaced(api: str, record: Record) -> bool:
     """Whether a row of ours only looks like another operator's, because its cells have moved."""
     ours = _operators_by_api()
@@ -121,6 +139,8 @@ def soc_name(label: str) -> str:
 def case_of(name: str, api: str, details: Callable[[Listing, Signature], dict[str, Any]], **place: Any) -> Case:
     """A row as a case. Only a row of ours is read further: `details` gives its `listed` entry, or why it is skipped."""
     operator = _operators_by_api().get(api)
+    if operator is None and (meant := _apis_by_letters().get(_letters(api))):
+        return Case(name, error=f"names are matched exactly, and {quoted(api)} is not {meant}", **place)
     if operator is None or (listings()[operator].format == "atb") != (place["format"] == "atb"):
         return Case(name, skipped="another operator", **place)
     listing = listings()[operator]

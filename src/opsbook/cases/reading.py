@@ -31,6 +31,8 @@ def _from_sheet(sheet: Sheet, file: str, progress: Progress | None) -> list[Case
 
 def read_text(text: str, file: str, progress: Progress | None = None) -> list[Case]:
     text = text.lstrip("\ufeff")
+    if fenced := re.fullmatch(r"\s*```\w*(.*)```", text.rstrip(), re.DOTALL):  # pasted from Markdown
+        text = fenced[1]
     if not text or text.isspace():
         raise ValueError("it is empty")
     if re.match(r'\s*(\[\s*[]{["]|\{)', text):

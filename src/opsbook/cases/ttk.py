@@ -11,7 +11,7 @@ from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape, parse_shape
-from .case import NO_ERROR, Case, case_of, chip_label, dtype_named, is_displaced, require_count, soc_name
+from .case import NO_ERROR, Case, case_of, chip_label, dtype_named, format_named, is_displaced, require_count, soc_name
 from .literals import literal, number
 from .sheets import Record, Sheet, as_text, from_text
 
@@ -82,7 +82,7 @@ def _ranges(record: Record, column: str, count: int) -> list[Values]:
 
 def _tensors(record: Record, prefix: str, names: Sequence[str], shapes: Sequence[Shape]) -> list[Tensor]:
     dtypes = _words(record, f"{prefix}_dtypes", names, dtype_named)
-    formats = _words(record, f"{prefix}_formats", names, str.lower, "ND")
+    formats = _words(record, f"{prefix}_formats", names, format_named, "ND")
     return [Tensor(shape, dtype, None, form) for shape, dtype, form in zip(shapes, dtypes, formats, strict=True)]
 
 

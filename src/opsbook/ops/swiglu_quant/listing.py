@@ -64,7 +64,7 @@ def _check_input(entry: Entry) -> None:
 
 def judge(entry: Entry, call: dict[str, Any]) -> Plan:
     with _stage("I"):
-        Param(quant_type=call["quant_type"], reserved=_reserved(entry))
+        Param(quant_type=call.get("quant_type", 0), reserved=_reserved(entry))
         try:
             plan = solve(**call)
         except Rejected as error:

@@ -1,0 +1,216 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from support import VECTORS
+
+from opsbook import cases
+from opsbook.cases.panel import PANEL
+from opsbook.explore.panels import answer
+from opsbook.ops import mx_quant, selu_grad
+
+LISTS = VECTORS / "cases"
+MX = {
+    "op_name": "dynamic_mx_quant",
+    "input_shapes": "(4096, 3584)",
+    "output_shapes": "((4096, 3584), (4096, 56, 2))",
+    "output_dtypes": "('float8_e4m3fn', 'float8_e8m0')",
+    "attributes": "{'dst_type': 36, 'scale_alg': 1}",
+}
+
+
+def only_row(found, **options):
+    (row,) = cases.review(found, **options).rows
+    return row
+
+
+def test_ttk_expects_no_refusal():
+    review = cases.review(cases.read(LISTS / "ttk_kernel_full.csv"))
+    assert [row.case.name for row in review.disagreements] == ["mx_odd_fp4"]
+    assert review.counts == {"fits": 7, "refused": 1, "not_modelled": 1, "suspect": 0, "fails": 0}
+    assert [row.agrees for row in review.rows if row.verdict == "not_modelled"] == [None]
+    assert (len(review.skipped), review.ok) == (3, False)
+
+
+@pytest.mark.parametrize(
+    ("cells", "status"),
+    [
+        ({"InFormat": "nchw", "InShape": "1,2,3,4"}, "I:ERROR_INVALID_TENSOR_INI_MATCH"),
+        ({"InFormat": "nchw", "SocVersion": "Ascend310P"}, "C:ERROR_INVALID_PARAM"),
+        ({"InShape": "4,63", "OutShape": "9;9"}, "I:ERROR_INVALID_TENSOR_DIM"),
+        ({"OutShape": "4,32;4,1"}, "S:ERROR_INVALID_TENSOR_DIM"),
+        ({"OutDType": "int8;float16"}, "S:ERROR_INVALID_TENSOR_INI_MATCH"),
+        ({"OutFormat": "fractal_nz;nd"}, "S:ERROR_INVALID_TENSOR_INI_MATCH"),
+        ({"OutNum": "1", "OutDType": "int8", "OutFormat": "nd", "OutShape": "4,32"}, "S:ERROR_INVALID_IN_TENSOR_NUM"),
+    ],
+)
+def test_atb_needs_the_stage_and_the_status(atb, cells, status):
+    assert only_row(atb(**cells)).status == status
+    for expects in (status, "NO_ERROR", f"E{status[1:]}", f"{status[:2]}ERROR_CANN_ERROR"):
+        assert only_row(atb(**cells, ExpectedError=expects)).agrees is (expects == status)
+    assert only_row(atb(ExpectedError=status)).agrees is False
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"output_shapes": "((4,),)"}, "y must have the shape [8], not [4]"),
+        ({"output_dtypes": "'fp32'"}, "y must have the dtype float16, not float32"),
+        ({"input_formats": "('ND', 'FRACTAL_NZ')"}, "ND only"),
+        ({"op_name": "selu_grad", "output_dtypes": "'fp32'"}, "y must have the dtype float16"),
+        (MX | {"output_shapes": "((4096, 3584), (4096, 112))"}, "mxscale must have the shape [4096, 56, 2]"),
+        (MX | {"output_dtypes": "('float8_e4m3fn', 'uint8')"}, "mxscale must have the dtype float8_e8m0"),
+    ],
+)
+def test_formats_and_outputs_are_judged(ttk, cells, cause):
+    row = only_row(ttk(**cells))
+    assert (row.verdict, row.agrees, row.plan) == ("refused", False, None)
+    assert cause in row.reason
+
+
+def test_chips(atb, ttk):
+    def chips(found, chip=None):
+        return [row.arguments["chip"] for row in cases.review(found, chip=chip).rows]
+
+    both = atb(SocVersion="Ascend910B,Ascend950")
+    assert [chips(both, chip) for chip in (None, "Ascend950", "A3", "310P")] == [
+        ["910B", "950"],
+        ["950"],
+        ["910_93"],
+        [],
+    ]
+    assert only_row(both, chip="Ascend910B3").plan.cores == 40
+    assert [chips(atb(SocVersion=""), chip) for chip in (None, "310P", "310B")] == [["910B"], ["310P"], []]
+    assert chips(ttk(soc_series="('Ascend910B',)"), "910_93") == []
+    assert cases.review(ttk(soc_series="-Ascend950"), chip="950").skipped[0].skipped == "not for the 950"
+    assert only_row(ttk(soc_series="Ascend9S0")).reason == "opsbook knows no chip 'Ascend9S0'"
+    with pytest.raises(ValueError, match="unknown chip"):
+        cases.review([], chip="9S0")
+
+
+def test_a_revision_is_for_the_operators_that_have_it(ttk):
+    found = ttk(**MX) + ttk()
+    verdicts = {at: [row.verdict for row in cases.review(found, revision=at).rows] for at in ("after", "queue_fix")}
+    assert verdicts == {"after": ["fails", "fits"], "queue_fix": ["fits", "fits"]}
+    with pytest.raises(ValueError, match="revision must be one of"):
+        cases.review(found, revision="afterwards")
+
+
+def test_only_plans_reach_edges():
+    review = cases.review(cases.read(LISTS / "all_selu_backward.json"))
+    assert list(review.missed) == ["selu_grad"]
+    assert {"int32", "int8", "uint8", "broadcast"} <= set(review.missed["selu_grad"]) < set(selu_grad.EDGES)
+    # Two more rows are float32, and are refused.
+    assert [row.case.name for row in review.reached["selu_grad"]["float32"]] == ["4"]
+
+
+def test_a_call_that_needs_no_tiling_says_so():
+    review = cases.review(cases.read(LISTS / "atk_remainder.json"))
+    unplanned = [row.reason for row in review.rows if row.verdict == "fits" and row.plan is None]
+    assert unplanned == ["computed in float64 on the AI CPU", "empty, so no kernel runs", *unplanned[2:]]
+    assert f"{len(unplanned)} reach no tiling" in str(review)
+    assert [row.case.name for row in review.disagreements] == ["12"]
+
+
+def test_a_changed_case_is_judged_as_changed(ttk):
+    (case,) = ttk(**MX)
+    row = only_row([replace(case, arguments=case.arguments | {"shape": (2, 64)})])
+    assert (row.verdict, row.plan.view) == ("fits", (2, 64))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "ranges", "spot", "blind"),
+    [
+        ("fp16", "((-1, 1),)", "never_zero", True),
+        ("fp16", "((-1, 1, 0), (-1, 1))", "never_zero", True),
+        ("fp16", "((-1, 1), (-1, 1, -0.0))", "never_zero", False),
+        ("fp16", "((-1, 1), (0,))", "never_zero", False),
+        ("int8", "((-1, 1),)", "never_zero", False),
+        ("int8", "((1, 9),)", "never_zero", True),
+        ("fp16", "((0, 1),)", "never_negative", True),
+        ("uint8", "((-5, 5),)", "never_negative", True),
+        ("fp16", "", "never_negative", False),
+        ("fp16", "((-1, 1),)", "no_cancellation", True),
+        ("fp16", "((None, 1),)", "no_cancellation", False),
+        ("fp16", "((-1, 1, nan),)", "no_nan_or_inf", False),
+        ("int32", "((-inf, inf),)", "no_nan_or_inf", True),
+        ("int32", "((-2048, 2048),)", "no_large_int32", True),
+        ("int32", "((-2049, 0),)", "no_large_int32", False),
+    ],
+)
+def test_what_ranges_cannot_show(ttk, dtype, ranges, spot, blind):
+    found = ttk("selu_grad", input_dtypes=repr(dtype), output_dtypes=repr(dtype), input_data_ranges=ranges)
+    assert (spot in cases.review(found).blind_spots["selu_grad"]) is blind
+
+
+@pytest.mark.parametrize(
+    ("cells", "blind"),
+    [
+        ({"DataGenType": "customize"}, True),
+        ({"DataGenType": "random"}, False),
+        ({"DataGenType": "random", "DataGenRange": "0,3"}, True),
+        ({"DataGenType": "random", "InShape": "4,63"}, True),  # it never runs
+        ({"InTensorFile": "x.bin"}, False),
+    ],
+)
+def test_customize_ignores_the_range(atb, cells, blind):
+    review = cases.review(atb(**{"DataGenRange": "-100,100"} | cells))
+    assert ("never_negative" in review.blind_spots["swiglu_quant"]) is blind
+
+
+def test_a_name_stays_text(ttk):
+    review = cases.review(ttk(testcase_name="<i>\x1b[2J", output_shapes="(1,)") + ttk(soc_series="<i>"))
+    assert "<i>" not in review._repr_html_()
+    assert "\x1b" not in str(review)
+
+
+def test_a_long_list_shows_its_one_problem_in_bounded_markup(ttk):
+    found, fractions = ttk() * 3000 + ttk(**MX, testcase_name="last"), []
+    review = cases.review(found, revision="after", progress=lambda label, done: fractions.append(done))
+    assert fractions == sorted(set(fractions))
+    assert len(fractions) > 3
+    assert len(review._repr_html_()) < 100_000
+    for shown in (str(review), review._repr_html_()):
+        assert "last, on the 950: The kernel reaches 1,280 bytes" in shown
+
+
+def test_the_command(command):
+    assert "0 disagreements" in command(f"cases {LISTS / 'atb_inferred_outputs.csv'}")
+    assert "No case was judged. 5 skipped" in command(f"cases {LISTS / 'ttk_kernel_old_columns.csv'}")
+    out = command(f"cases {LISTS / 'ttk_kernel_bad.csv'}", 1)
+    assert "ttk_kernel_bad.csv, row 2 (line 3), open_bracket: input_shapes does not parse" in out
+    assert "good_last" in out
+    assert "--encoding" in command(f"cases {LISTS / 'ttk_kernel_gbk.csv'}", 2)
+    assert "甲_1" in command(f"cases {LISTS / 'ttk_kernel_gbk.csv'} --encoding gbk")
+    assert "No such file" in command("cases absent.csv", 2)
+    assert "--op" in command("cases", 2)
+    assert "not for 'compare_v2'" in command("cases --op compare_v2", 2)
+
+
+def test_the_json(command):
+    data = command(f"cases {LISTS / 'ttk_kernel_full.csv'} --op mx_quant --revision after --json", 1)
+    assert [row["verdict"] for row in data["rows"]] == ["fits", "fails", "fits", "fits", "refused"]
+    assert (data["counts"]["skipped"], list(data["missed"])) == (7, ["mx_quant"])
+    failing = data["rows"][1]
+    assert (failing["scale_shape"], failing["findings"][0]["buffer"]) == ([4096, 56, 2], "mxScaleQueue_")
+    assert failing["test_string"] == mx_quant.solve(**failing["arguments"]).test_string
+    assert [row["name"] for row in data["disagreements"]] == ["mx_odd_fp4"]
+
+
+def test_the_panel():
+    assert "1 case judged: 1 fits" in answer(PANEL, PANEL.examples).html
+    pasted = answer(PANEL, {"text": (LISTS / "atb_swiglu_quant.csv").read_text(), "chip": "950"})
+    assert "3 cases judged" in pasted.html
+    assert "<svg" in pasted.html
+    assert not answer(PANEL, {"text": "a,b"}).ok
+
+
+def test_reviewing_needs_only_the_standard_library():
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['numpy', 'ml_dtypes', 'openpyxl', 'rich']))\n"
+        "from opsbook.cases.panel import review_pasted\n"
+        "for path in sys.argv[1:]: review_pasted(open(path).read())._repr_html_()"
+    )
+    names = ("ttk_kernel_full.csv", "ttk_aclnn.csv", "atk_remainder.json", "atb_swiglu_quant.csv")
+    subprocess.run([sys.executable, "-c", code, *(LISTS / name for name in names)], check=True)
