@@ -16,7 +16,7 @@ from support import ROOT, as_tuple, assert_same_bits, tolerate_upstream
 
 from opsbook import NotModelled, Rejected, check, ops
 from opsbook.cli.parser import parse
-from opsbook.files.goldens import blank
+from opsbook.files.drawing import blank
 from opsbook.numerics.formats import bits
 from opsbook.ops.params import arguments
 

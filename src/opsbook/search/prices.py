@@ -41,6 +41,8 @@ def measures(row: Row) -> dict[str, Any]:
     said = {"verdict": ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))}
     if plan is None or plan.load is None:
         return said
+    if plan.passes:  # one tile that is already in the UB: it has no copies, and no other core
+        return said | {"bytes of UB": plan.ub_used}
     copy, floor = copy_size(plan), time_floor(plan)
     return {
         **said,

@@ -29,6 +29,7 @@ OPERATOR = Operator(
     outputs=("dst",),
     scalars=("b",),
     edges=EDGES,
+    main=("scalar",),
     example={"shape": "2,128", "mode": "GT"},
     choices={"dtype": DTYPES, "mode": MODES},
     help={

@@ -60,5 +60,6 @@ OPERATOR = Operator(
         "buffer_sizes": "try a patch: bytes by buffer, such as mxScaleQueue_=1280",
     },
     edges=EDGES,
+    main=("scale_alg", "axis"),
     panels=(_FIRST_LOOK, _EXPLAIN),
 )

@@ -42,6 +42,7 @@ OPERATOR = Operator(
     outputs=("out",),
     scalars=("x", "y"),
     edges=EDGES,
+    main=("other_shape",),
     example={"shape": "200,8192"},
     choices={"dtype": DTYPES, "revision": (*REVISIONS, "latest")},
     help={

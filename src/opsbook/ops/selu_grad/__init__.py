@@ -48,5 +48,6 @@ OPERATOR = Operator(
         "saturate": "float16 clamps instead of overflowing",
     },
     edges=EDGES,
+    main=("outputs_shape",),
     panels=(_INFER_SHAPE,),
 )

@@ -33,4 +33,5 @@ OPERATOR = Operator(
         "floor": "on the 950, a row's maximum is at least 1e-8",
     },
     edges=EDGES,
+    main=("cores",),
 )
