@@ -58,7 +58,7 @@ class Part:
     def near(self) -> Array:
         """Where the error is in the last bits. A truth value and a power-of-two scale have none."""
         dtype = self.output.dtype
-        if dtype == "float8_e8m0" or ("float" not in dtype and self.expected.max(initial=0) <= 1):
+        if dtype.startswith(("float8_e8m0", "complex")) or ("float" not in dtype and self.expected.max(initial=0) <= 1):
             return np.zeros_like(self.left)
         return self.ulps <= (FEW_ULPS if "float" in dtype and DTYPES[dtype].bits >= 16 else 1)
 

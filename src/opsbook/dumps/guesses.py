@@ -1,10 +1,8 @@
 """What may lie where an output is wrong: one value, an input, or the right values from somewhere else."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -139,7 +137,7 @@ def copies(baseline: Baseline, part: Part) -> Iterator[Copy]:
 
 
 def needles(part: Part) -> list[tuple[int, bytes]]:
-    """A few stretches, mostly wrong and long enough to be unique, with their flat positions."""
+    """A few stretches, mostly wrong and long enough to be unique, with where they start in the part."""
     repeats = 1 - np.count_nonzero(changes(part.expected, 1)) / part.expected.size
     entropy = min(max(-math.log2(repeats + 2.0**-10), 0.25), DTYPES[part.output.dtype].bits * 0.75)
     length = max(4, math.ceil((math.log2(math.prod(part.output.shape)) + 8) / entropy))
@@ -149,7 +147,7 @@ def needles(part: Part) -> list[tuple[int, bytes]]:
         return []
     starts = np.flatnonzero(wrong >= max(SHORTEST_RUN, 0.8 * wrong.max()))
     picked = dict.fromkeys(int(starts[starts.size * eighths // 8]) for eighths in (4, 1, 7))
-    return [(part.positions(start), part.actual[start : start + length].tobytes()) for start in picked]
+    return [(start, part.actual[start : start + length].tobytes()) for start in picked]
 
 
 def _hits(haystack: bytes, needle: bytes, pivot: int, forwards: bool) -> Iterator[int]:
@@ -164,9 +162,10 @@ def moves(baseline: Baseline, part: Part, sought: list[tuple[int, bytes]], piece
     """The displacements that would have brought any of the needles from one piece, the shortest first."""
     haystack, width = baseline.values(piece)[part.number].tobytes(), part.actual.itemsize
     index, shape = baseline.call.writes(baseline.index_of(piece))[part.number], part.output.shape
-    distances = set()
-    for flat, needle in sought:
-        pivot = width * bisect_left(range(len(haystack) // width), flat, key=partial(positions, index, shape))
+    distances, first = set(), positions(index, shape, 0)
+    for start, needle in sought:
+        flat = part.positions(start)
+        pivot = width * start if index == part.index else len(haystack) * (first < flat)
         for forwards in (False, True):
             for hit in islice(_hits(haystack, needle, pivot, forwards), _HITS_TRIED):
                 distances.add((flat - positions(index, shape, hit // width)) * width - hit % width)

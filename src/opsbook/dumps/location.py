@@ -61,12 +61,16 @@ class Locator:
         return (math.prod(shape[:-1]), shape[-1]) if len(shape) > 2 and not output else shape
 
     def add(self, output: int, flat: Array) -> None:
+        """`flat` is in ascending order."""
         if not flat.size:
             return
         self.counts[output] += flat.size
-        new = [(int(at.min()), int(at.max())) for at in unravel(flat, self._seen_as(output))]
-        old = self._bounds.get(output, new)
-        self._bounds[output] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(old, new, strict=True)]
+        shape = self._seen_as(output)
+        bounds = self._bounds.setdefault(output, [(size, -1) for size in shape])
+        for axis, (low, high) in enumerate(bounds):
+            if high - low + 1 < shape[axis]:
+                at = (flat if axis else flat[[0, -1]]) // math.prod(shape[axis + 1 :]) % shape[axis]
+                bounds[axis] = min(low, int(at.min())), max(high, int(at.max()))
         plan = self._plan
         if plan is None or plan.schedule is None or (len(self._cores) > FEW_CORES and not self._in_last_tiles):
             return
@@ -110,12 +114,15 @@ class Locator:
             return f"{_span('row', *bounds[0])}, {_span('column', *bounds[1])} of {name}{seen}"
         return f"{name}[{', '.join(f'{low}:{high + 1}' for low, high in bounds)}]" if bounds else name
 
-    def sentences(self) -> Iterator[str]:
-        if self._plan is not None and self._cores and self._plan.passes is None:  # a plan of one tile says nothing
+    def sentences(self, *, brief: bool = False) -> Iterator[str]:
+        """With `brief`, it does not say that they are on many cores."""
+        spread = len(self._cores) > FEW_CORES and not (self._in_last_tiles and self._cores_have_several_tiles)
+        # A plan of one tile says nothing.
+        if self._plan is not None and self._cores and self._plan.passes is None and not (brief and spread):
             yield self._in_the_plan(self._plan)
         if len(self._bounds.get(0, ())) == 2:
             (top, bottom), (left, _) = self._bounds[0]
             width = self._call.outputs[0].shape[-1]
             if top < bottom and width - left <= max(width // 4, min(width // 2, 128)):
                 yield f"All are in the tail of each row: the last {width - left:,} of {width:,} columns."
-        yield f"They lie within {', and '.join(map(self._range, sorted(self._bounds)))}."
+        yield f"{'It lies at' if self.count == 1 else 'They lie within'} {', and '.join(map(self._range, sorted(self._bounds)))}."

@@ -44,6 +44,10 @@ def _exactly(value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.9g}"
 
 
+def _ulps(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.4g}"
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Report(Shown):
     """What ``check`` returns. It prints as ``opsbook check`` does, and is true only if it passed.
@@ -116,12 +120,12 @@ class Report(Shown):
             yield Line(text, "Cause unknown", "warning")
         elif self.unexplained:
             yield Line(f"{counted(self.unexplained, 'other wrong element')}.", "Not accounted for", "warning")
-        where = " ".join(self.location)
-        if not any(symptom.message.endswith(where) for symptom in self.symptoms):
-            yield Line(where, "Where", "note")
+        # A lone symptom of every wrong element has given the place.
+        if [symptom.count for symptom in self.symptoms] != [self.mismatches]:
+            yield Line(" ".join(self.location), "Where", "note")
 
     def _remarks(self) -> Iterable[Block]:
-        largest = (f"{error:.6g} in {name}, and {ulp:,.6g} ulp" for name, (error, ulp) in self.largest_errors.items())
+        largest = (f"{error:.6g} in {name}, and {_ulps(ulp)} ulp" for name, (error, ulp) in self.largest_errors.items())
         yield Line("; ".join(largest) + ".", "Largest error", "note")
         for reason, count in self.unknown.items():
             text = f"any value passes at {counted(count, 'element')}, whose answer on the device is unknown"

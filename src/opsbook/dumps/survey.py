@@ -100,7 +100,7 @@ class Survey:
         if self._failures >= _FAILED_SEARCHES or self._moves >= _MOVES or not (sought := needles(part)):
             return None
         baseline, tried = self.baseline, set()
-        for count, piece in enumerate(baseline.around(baseline.piece_of(part.number, sought[0][0]))):
+        for count, piece in enumerate(baseline.around(baseline.piece_of(part.number, part.positions(0)))):
             if count >= _NEIGHBOURS and (self._reads <= 0 or self._failures >= _FAILED_WIDE_SEARCHES):
                 break
             fresh = [move for move in moves(baseline, part, sought, piece) if move not in tried]

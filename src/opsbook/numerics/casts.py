@@ -1,12 +1,13 @@
 """The vector core's Cast: its round modes, and what it does out of range."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..hardware.dtypes import DTYPES, is_float4, is_integer, parse_dtype
+from ..hardware.dtypes import DTYPES, is_integer, parse_dtype
 from ..text.errors import Rejected
 from ..text.spelling import parse_choice
 from .arrays import as_array
@@ -127,10 +128,16 @@ def decode(codes: ArrayLike, dtype: Any) -> Array:
         return array.astype(np.float64)
 
 
+@cache
+def _byte_values(dtype: str) -> Array:
+    count = 2 ** DTYPES[dtype].bits
+    return np.append(decode(np.arange(count), dtype), np.full(256 - count, np.nan))
+
+
 def as_float64(values: Array, dtype: str) -> Array:
     """The values of an array that holds `dtype`, typed or as codes. A byte that is no FP4 code is NaN."""
-    if is_float4(dtype) and values.dtype == np.uint8:
-        return np.where(values > 15, np.nan, decode(values & 15, dtype))
+    if values.dtype == np.uint8 and dtype.startswith("float"):
+        return _byte_values(dtype).take(values)
     if dtype in FORMATS or dtype == "float8_e8m0":
         return decode(values, dtype)
     return values.real.astype(np.float64)

@@ -76,5 +76,5 @@ def every_value(name: str) -> Array:
 
 def spacing(values: Array, form: Format) -> Array:
     """The gap between the format's numbers around each float64 value."""
-    exponent = np.where(values == 0, form.emin, np.frexp(values)[1] - 1)
-    return np.ldexp(1.0, np.maximum(exponent, form.emin) - form.mantissa_bits)
+    power = (bits(np.asarray(values, np.float64)) & np.uint64(0x7FF << 52)).view(np.float64)  # the exponent field alone
+    return np.where(power == np.inf, 1.0, np.maximum(power, 2.0**form.emin)) * 2.0**-form.mantissa_bits
