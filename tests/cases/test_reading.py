@@ -162,6 +162,14 @@ def test_a_bad_cell_names_its_cause(ttk, column, cell, cause):
     assert any(option in case.error for option in cause.split("|")), case.error
 
 
+@pytest.mark.parametrize(
+    "cell", ["((2, 3), (3,))", "((2,3,),(3, ),)", "([2, 3], [3])", "( (2, 3) , (0x3,) )", "(2, 3), (3,)"]
+)
+def test_shapes_are_read_as_python_reads_them(ttk, cell):
+    (case,) = ttk(input_shapes=cell)
+    assert (case.arguments["shape"], case.arguments["other_shape"]) == ((2, 3), (3,))
+
+
 def test_a_cell_is_never_evaluated(ttk, tmp_path):
     (case,) = ttk(attributes=f"open({str(tmp_path / 'made')!r}, 'w')")
     assert "never evaluated" in case.error

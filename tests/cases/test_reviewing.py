@@ -199,7 +199,7 @@ def test_the_json(command):
 
 
 def test_the_panel():
-    assert "1 case judged: 1 fits" in answer(PANEL, PANEL.examples).html
+    assert "1 case judged: 1 fit" in answer(PANEL, PANEL.examples).html
     pasted = answer(PANEL, {"text": (LISTS / "atb_swiglu_quant.csv").read_text(), "chip": "950"})
     assert "3 cases judged" in pasted.html
     assert "<svg" in pasted.html

@@ -9,9 +9,9 @@ from typing import Any
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
-from ..text.spelling import Shape, parse_int, parse_shape
+from ..text.spelling import Shape, parse_int
 from .case import NO_ERROR, Case, case_of, chip_label, dtype_named, format_named, is_displaced, soc_name
-from .literals import number
+from .literals import number, shape_in
 from .sheets import Record, Sheet, as_text, from_text
 
 COLUMNS = (
@@ -31,7 +31,7 @@ def _parts(record: Record, column: str) -> list[str]:
 def _shape(column: str, text: str) -> Shape:
     if not re.fullmatch(r"[0-9]{1,19}(,[0-9]{1,19})*", text):
         raise ValueError(f"{column} must be whole numbers with commas between, not {quoted(text)}")
-    return parse_shape(map(int, text.split(",")))
+    return shape_in(column, "a tensor", list(map(int, text.split(","))))
 
 
 def _tensors(record: Record, side: str) -> list[Tensor]:
@@ -94,7 +94,7 @@ def _details(record: Record, api: str, listing: Listing, signature: Signature) -
 def read(sheet: Sheet, file: str) -> Iterator[Case]:
     sheet.require("ATB", COLUMNS)
     for spaced in sheet:
-        record = spaced._replace(cells={key: "".join(cell.split()) for key, cell in spaced.cells.items()})
+        record = spaced._replace(cells={key: cell and "".join(cell.split()) for key, cell in spaced.cells.items()})
         name, api = from_text(record.get("CaseName")) or str(record.row), re.sub(r"_\d+$", "", record.get("OpName"))
         place: dict[str, Any] = {"format": "atb", "file": file, "row": record.row, "line": record.line}
         if api.isidentifier() and not is_displaced(api, record):

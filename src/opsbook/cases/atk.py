@@ -8,9 +8,9 @@ from typing import Any
 
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.errors import quoted
-from ..text.spelling import parse_shape, tidy
+from ..text.spelling import tidy
 from .case import ANY_ERROR, NO_ERROR, Case, case_of, dtype_named, require_count
-from .literals import number
+from .literals import number, shape_in
 
 _DEVIATIONS = 4  # how far a normal distribution is taken to reach
 
@@ -32,11 +32,8 @@ def _values(listed: Any) -> Values | None:
 def _operand(listed: dict[str, Any], name: str, kind: str) -> Tensor:
     if listed.get("type") != kind:
         raise ValueError(f"the input {name} must be a {kind}, not {quoted(listed.get('type'))}")
-    shape = listed.get("shape")
-    if kind == "tensor" and not (isinstance(shape, list) and all(type(size) is int for size in shape)):
-        raise ValueError(f"the tensor {name} needs a shape such as [2, 3], not {quoted(shape)}")
-    dtype, values = dtype_named(str(listed.get("dtype"))), _values(listed.get("range_values"))
-    return Tensor(parse_shape(listed["shape"]) if kind == "tensor" else None, dtype, values)
+    shape = shape_in("inputs", name, listed.get("shape")) if kind == "tensor" else None
+    return Tensor(shape, dtype_named(str(listed.get("dtype"))), _values(listed.get("range_values")))
 
 
 def _attribute(listed: dict[str, Any], name: str) -> Any:

@@ -1,7 +1,9 @@
 """One row of a case list, and the operators that lists know."""
 
+import gc
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, lru_cache
 from importlib import import_module
@@ -58,6 +60,7 @@ class Case:
     row: int = 0
     line: int = field(default=0, repr=False)  # as an editor or a spreadsheet numbers it
     listed: Entry | None = field(default=None, repr=False)
+    listed_as: dict[str, Any] | None = field(default=None, repr=False)  # to tell whether `arguments` has changed
 
     def __post_init__(self) -> None:
         if self.arguments and self.arguments.get("chip") and not self.chips:  # as a plan's arguments have it
@@ -71,6 +74,18 @@ class Case:
     @property
     def has_call(self) -> bool:
         return self.arguments is not None and not (self.skipped or self.error)
+
+
+@contextmanager
+def piling_up() -> Iterator[None]:
+    """For making many objects that all stay. The collector would walk them again and again, to free none."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @cache
@@ -149,16 +164,14 @@ def case_of(name: str, api: str, details: Callable[[Listing, Signature], dict[st
         arguments = listing.arguments(found["listed"]) if "listed" in found else None
     except ValueError as error:
         return Case(name, operator, error=str(error), **place)
-    return Case(name, operator, arguments, **found, **place)
+    return Case(name, operator, arguments, listed_as=arguments and dict(arguments), **found, **place)
 
 
 def entry_of(case: Case) -> Entry:
     """The call as its list had it or, for a case that was made or changed since, as a list would have it."""
+    if case.listed is not None and case.listed_as == case.arguments:
+        return case.listed
     listing, arguments = listing_of(case.operator), case.arguments or {}
-    if case.listed is not None:
-        read = listing.arguments(case.listed)
-        if read == {name: arguments.get(name) for name in read}:
-            return case.listed
     shapes = {name: parse_shape(at) for name, at in arguments.items() if name.endswith("shape") and at is not None}
     try:
         return listing.entry(arguments | shapes)

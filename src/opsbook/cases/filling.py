@@ -100,7 +100,7 @@ def filled(
             name = next(name for name in names if name not in taken)
             entry = listing.entry(row.arguments)
             entry = entry._replace(outputs=listing.outputs(entry))
-            cases.append(Case(name, operator, listing.arguments(entry), chips=(label,), listed=entry))
+            cases.append(Case(name, operator, listing.arguments(entry), chips=(label,)))
     return cases
 
 

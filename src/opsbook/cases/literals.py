@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..text.errors import quoted
+from ..text.spelling import MAX_ELEMENTS, MAX_RANK, Shape, parse_shape
 
 MAX_CELL = 10_000
 _NAMES = {"inf": math.inf, "nan": math.nan}
@@ -58,3 +59,11 @@ def number(what: str, value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{what} must hold numbers, not {quoted(value)}") from None
     return value if type(value) is int else converted
+
+
+def shape_in(column: str, name: str, sizes: Any) -> Shape:
+    """`name` is the tensor's."""
+    if not isinstance(sizes, tuple | list) or not all(type(size) is int and size >= 0 for size in sizes):
+        raise ValueError(f"in {column}, {name} needs a shape such as [2, 3], not {quoted(sizes)}")
+    usual = len(sizes) <= MAX_RANK and 0 < math.prod(sizes) <= MAX_ELEMENTS
+    return tuple(sizes) if usual else parse_shape(sizes)

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 
 from ..text.errors import quoted
 from . import atb, atk, ttk
-from .case import Case, Progress
+from .case import Case, Progress, piling_up
 from .sheets import MAX_BYTES, Sheet, csv_sheet, workbook_sheet
 
 MAX_CASES = 200_000
 _OTHER_ENCODING = "give its encoding with --encoding (encoding= in Python), such as gb18030 or utf-16"
 
 
+@piling_up()
 def _collected(cases: Iterable[Case], length: int, progress: Progress | None) -> list[Case]:
     found: list[Case] = []
     for case in cases:

@@ -11,7 +11,7 @@ from ..text.display import Block, Shown
 from ..text.errors import Rejected, quoted
 from ..text.spelling import parse_revision
 from . import showing
-from .case import Case, Progress, chip_named, entry_of, listing_of, listings
+from .case import Case, Progress, chip_named, entry_of, listing_of, listings, piling_up
 from .judging import CaseRow, row_json, rows_of
 
 
@@ -87,6 +87,7 @@ class Review(Shown):
     def _blocks(self) -> Iterator[Block]:
         return showing.blocks(self)
 
+    @piling_up()
     def _json(self) -> dict[str, Any]:
         def listed(cases: Iterable[Case], *more: str) -> list[dict[str, Any]]:
             return [{at: getattr(case, at) for at in ("file", "row", "name", "operator", *more)} for case in cases]
@@ -107,6 +108,7 @@ class Review(Shown):
         return f"<Review {showing.summary(self).text()}>"
 
 
+@piling_up()
 def reviewed(
     cases: Sequence[Case], chip: str | None, revision: str | None, progress: Progress | None, also: Sequence[str] = ()
 ) -> Review:

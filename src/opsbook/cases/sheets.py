@@ -17,6 +17,7 @@ MAX_BYTES = 256 * 2**20
 MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
 _TELLING_COLUMNS = {"opname", "apiname", "opparam", "testcasename"}
+_TELLING_CELLS = {"op_name", "api_name", "opname", "op name", "api name"}
 NO_HEADER = (
     f"none of its first {MAX_TITLE_LINES} lines is a header: a TTK list has the column op_name or api_name, "
     "an ATB list has OpName, and an ATK list is a JSON array"
@@ -30,7 +31,7 @@ class Line(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A row under a header. Its cells are stripped, and the empty ones left out."""
+    """A row under a header. Its cells are stripped."""
 
     row: int
     line: int
@@ -75,10 +76,10 @@ class Sheet:
     def __iter__(self) -> Iterator[Record]:
         row = 0
         for number, raw, fault in self._lines:
-            cells = [cell.strip() for cell in raw]
+            cells = list(map(str.strip, raw))
             if not fault and len(cells) <= 1 and not any(cells):
                 continue
-            if cells and key_of(cells[0]) == self._keys[0] and _is_header(cells):  # lists that were joined
+            if not _TELLING_CELLS.isdisjoint(map(str.lower, cells)) and _is_header(cells):  # lists that were joined
                 if [key_of(cell) for cell in cells[: len(self._keys)]] != self._keys:
                     raise ValueError(f"line {number} is a second header, with other columns: put each list in a file")
                 continue
@@ -86,7 +87,7 @@ class Sheet:
             if not fault and (extra := [cell for cell in cells[len(self._keys) :] if cell]):
                 fault = f"it has more cells than the header, from {quoted(extra[0])} on: quote a cell that has commas"
             if fault or any(cells):
-                yield Record(row, number, {key: at for key, at in zip(self._keys, cells, strict=False) if at}, fault)
+                yield Record(row, number, dict(zip(self._keys, cells, strict=False)), fault)
 
 
 def _cells(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:

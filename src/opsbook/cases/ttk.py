@@ -2,17 +2,18 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 from ..hardware.shapes import broadcast
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
-from ..text.spelling import Shape, parse_shape
+from ..text.spelling import Shape
 from .case import NO_ERROR, Case, case_of, chip_label, dtype_named, format_named, is_displaced, require_count, soc_name
-from .literals import literal, number
+from .literals import literal, number, shape_in
 from .sheets import Record, Sheet, as_text, from_text
 
 _KERNEL_COLUMNS = ("op_name", "input_shapes", "input_dtypes", "output_shapes", "output_dtypes")
@@ -23,31 +24,35 @@ _OPTIONAL_COLUMNS = (
     *("testcase_name", "is_enabled", "soc_series", "input_formats", "output_formats", "tensor_formats"),
     *("input_data_ranges", "scalar_dtypes", "scalar_data_ranges"),
 )
+_SIZES = re.compile(r"\(([0-9, ]+)\)")
+_SHAPE = r"\((?:[1-9][0-9]{0,9}, ?){1,8}(?:[1-9][0-9]{0,9})?\)"
+_USUAL_SHAPES = re.compile(rf"\((?:{_SHAPE}, ?)+(?:{_SHAPE})?\)")
 _DEFAULT_VALUES = Values(-2, 2)
 _SWITCHES = {"": True, "true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
 
 
-def _items(record: Record, column: str) -> tuple[Any, ...]:
-    value = literal(column, record.get(column) or "()")
+def _items(column: str, text: str) -> tuple[Any, ...]:
+    value = literal(column, text) if text else ()
     return value if isinstance(value, tuple) else () if value is None else (value,)
 
 
 def _shapes(record: Record, column: str, names: Sequence[str]) -> list[Shape]:
-    items = _items(record, column)
+    text = record.get(column)
+    items: tuple[Any, ...]
+    if _USUAL_SHAPES.fullmatch(text):  # these differ in every row, and Python's parser is slow
+        items = tuple(tuple(map(int, sizes.replace(",", " ").split())) for sizes in _SIZES.findall(text))
+    else:
+        items = _items(column, text)
     if items and all(type(item) is int for item in items):
         items = (items,)
     require_count(column, items, names)
-    for name, item in zip(names, items, strict=True):
-        if not isinstance(item, tuple) or not all(type(size) is int and size >= 0 for size in item):
-            raise ValueError(f"in {column}, {name} needs a shape such as (2, 3), not {quoted(item)}")
-    return [parse_shape(item) for item in items]
+    return [shape_in(column, name, item) for name, item in zip(names, items, strict=True)]
 
 
-def _words(
-    record: Record, column: str, names: Sequence[str], parse: Callable[[str], str], default: str = ""
-) -> list[str]:
+@lru_cache(1024)
+def _words(column: str, text: str, names: tuple[str, ...], parse: Callable[[str], str]) -> Sequence[str]:
     """One for each tensor. One alone serves them all."""
-    items = _items(record, column) or ((default,) if default else ())
+    items = _items(column, text) or (("ND",) if parse is format_named else ())
     if len(items) == 1:
         items *= len(names)
     require_count(column, items, names)
@@ -72,25 +77,23 @@ def _values(column: str, item: Any) -> Values:
     )
 
 
-def _ranges(record: Record, column: str, count: int) -> list[Values]:
-    items = _items(record, column)
+@lru_cache(1024)
+def _ranges(column: str, text: str, count: int) -> Sequence[Values]:
+    items = _items(column, text)
     if items and not any(isinstance(item, tuple) for item in items):
         items = (items,)
     ranges = [_values(column, item) for item in items[:count]]
     return ranges * count if len(items) == 1 else ranges + [_DEFAULT_VALUES] * (count - len(ranges))
 
 
-def _tensors(record: Record, prefix: str, names: Sequence[str], shapes: Sequence[Shape]) -> list[Tensor]:
-    dtypes = _words(record, f"{prefix}_dtypes", names, dtype_named)
-    formats = _words(record, f"{prefix}_formats", names, format_named, "ND")
-    return [Tensor(shape, dtype, None, form) for shape, dtype, form in zip(shapes, dtypes, formats, strict=True)]
-
-
-def _drawn(record: Record, inputs: Sequence[Tensor]) -> list[Tensor]:
-    if record.get("manual_input_binaries").strip("()[] ,") not in ("", "None"):
-        return list(inputs)
-    ranges = _ranges(record, "input_data_ranges", len(inputs))
-    return [tensor._replace(values=values) for tensor, values in zip(inputs, ranges, strict=True)]
+def _tensors(record: Record, prefix: str, names: tuple[str, ...], shapes: Sequence[Shape], inputs: int) -> list[Tensor]:
+    """The first `inputs` of them get values."""
+    dtypes = _words(column := f"{prefix}_dtypes", record.get(column), names, dtype_named)
+    formats = _words(column := f"{prefix}_formats", record.get(column), names, format_named)
+    values: list[Values | None] = [None] * len(names)
+    if inputs and record.get("manual_input_binaries").strip("()[] ,") in ("", "None"):
+        values[:inputs] = _ranges("input_data_ranges", record.get("input_data_ranges"), inputs)
+    return list(map(Tensor, shapes, dtypes, values, formats))
 
 
 def _attributes(record: Record) -> dict[str, Any]:
@@ -105,33 +108,33 @@ def _attributes(record: Record) -> dict[str, Any]:
 
 def _kernel_entry(record: Record, api: str, signature: Signature) -> Entry:
     shapes = _shapes(record, "input_shapes", signature.inputs)
-    inputs = _drawn(record, _tensors(record, "input", signature.inputs, shapes))
+    inputs = _tensors(record, "input", signature.inputs, shapes, len(shapes))
     if record.get("output_shapes").strip("'\"") == "ELEWISE":
         shapes = [reduce(lambda first, second: broadcast(first, second) or first, shapes)] * len(signature.outputs)
     else:
         shapes = _shapes(record, "output_shapes", signature.outputs)
-    outputs = _tensors(record, "output", signature.outputs, shapes)
+    outputs = _tensors(record, "output", signature.outputs, shapes, 0)
     return Entry(api, tuple(inputs), tuple(outputs), _attributes(record))
 
 
 def _aclnn_entry(record: Record, api: str, signature: Signature) -> Entry:
-    names = [name for name in (*signature.inputs, *signature.outputs) if name != signature.scalar]
-    tensors = _tensors(record, "tensor", names, _shapes(record, "tensor_view_shapes", names))
-    count, attributes = len(names) - len(signature.outputs), _attributes(record)
-    inputs = _drawn(record, tensors[:count])
+    names = tuple(name for name in (*signature.inputs, *signature.outputs) if name != signature.scalar)
+    count = len(names) - len(signature.outputs)
+    tensors = _tensors(record, "tensor", names, _shapes(record, "tensor_view_shapes", names), count)
+    inputs, attributes = tensors[:count], _attributes(record)
     if signature.scalar:
-        (dtype,) = _words(record, "scalar_dtypes", [signature.scalar], dtype_named)
-        (values,) = _ranges(record, "scalar_data_ranges", 1)
+        (dtype,) = _words("scalar_dtypes", record.get("scalar_dtypes"), (signature.scalar,), dtype_named)
+        (values,) = _ranges("scalar_data_ranges", record.get("scalar_data_ranges"), 1)
         if signature.scalar in attributes:
             values = _values("attributes", (attributes.pop(signature.scalar),))
         inputs.insert(signature.inputs.index(signature.scalar), Tensor(None, dtype, values))
     return Entry(api, tuple(inputs), tuple(tensors[count:]), attributes)
 
 
-def _chips(record: Record) -> dict[str, tuple[str, ...]]:
-    text = record.get("soc_series")
+@lru_cache(1024)
+def _chips(text: str) -> dict[str, tuple[str, ...]]:
     bare = not text.startswith(("(", "[", "'", '"')) and text != "None"
-    names = [name.strip() for name in text.split(",")] if bare else _items(record, "soc_series")
+    names = [name.strip() for name in text.split(",")] if bare else _items("soc_series", text)
     if not all(isinstance(name, str) for name in names):
         raise ValueError(f"soc_series must hold names such as 'Ascend950', not {quoted(text)}")
     return {
@@ -153,7 +156,10 @@ def _details(record: Record, api: str, sheet: Sheet, listing: Listing, signature
     aclnn = sheet.has("api_name")
     if aclnn != api.startswith("aclnn"):
         raise ValueError(f"{api} belongs in a list whose header has {'op_name' if aclnn else 'api_name'}")
-    return {"listed": (_aclnn_entry if aclnn else _kernel_entry)(record, api, signature), **_chips(record)}
+    return {
+        "listed": (_aclnn_entry if aclnn else _kernel_entry)(record, api, signature),
+        **_chips(record.get("soc_series")),
+    }
 
 
 def read(sheet: Sheet, file: str) -> Iterator[Case]:

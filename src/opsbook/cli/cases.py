@@ -1,14 +1,17 @@
 """opsbook cases, and opsbook plugin"""
 
+import json
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from ..cases import Case, read, write
-from ..cases.case import Progress, listing_of, listings
+from ..cases.case import Progress, listing_of, listings, piling_up
 from ..cases.filling import filled
 from ..cases.judging import CaseRow, row_json
 from ..cases.reviewing import Review, reviewed
+from ..cases.showing import MAX_LISTED
 from ..cases.writing import format_for, require_writable
 from ..ops import OPERATORS, find_operator
 from ..search.rows import words_of
@@ -84,13 +87,20 @@ def _call_of(row: CaseRow) -> str:
     return words_of({name: value for name, value in call.items() if name in said})
 
 
+def _print(text: str, data: dict[str, Any], as_json: bool) -> None:
+    if as_json and len(data["rows"]) > MAX_LISTED:  # indenting takes ten times as long, for no one to read
+        with suppress(ValueError):  # a NaN, which `show` knows how to write
+            text, as_json = json.dumps(data, allow_nan=False), False
+    show(text, data, as_json)
+
+
 def cases(options: Namespace) -> int:
     operator = options.op and find_operator(options.op).name
     if operator:
         listing_of(operator)
     elif not options.files:
         raise ValueError("give a case list or, to start from none, an operator with --op (see opsbook cases --help)")
-    with progress_bar() as progress:
+    with progress_bar() as progress, piling_up() if options.fill is None else nullcontext():
         listed, also = _cases_of(options, operator, progress), [operator] if operator else []
         operators = {case.operator for case in listed if case.operator}.union(also)
         format = "" if options.fill is None else _format_to_fill(options, operators)
@@ -103,7 +113,7 @@ def cases(options: Namespace) -> int:
         progress("Writing the report", 1)
         text = "" if options.json else "\n\n".join(map(str, shown))
         data = review._json() | data if options.json else {}
-    show(text, data, options.json)
+    _print(text, data, options.json)
     return 0 if review.ok else 1
 
 

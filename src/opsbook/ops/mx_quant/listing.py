@@ -6,7 +6,7 @@ from typing import Any
 from ...hardware.dtypes import BY_CODE, DTYPES, parse_dtype
 from ...hardware.plan import Plan
 from ...text.errors import quoted
-from ...text.spelling import parse_float, parse_int
+from ...text.spelling import Shape, parse_float, parse_int
 from ..listing import BlindSpot, Entry, Listing, Signature, Tensor, Values, require_formats, require_outputs
 from .contract import Attributes, check_blocks, parse_dst, scale_shape
 from .tiling import solve
@@ -74,14 +74,18 @@ def entry(call: Mapping[str, Any]) -> Entry:
     return Entry(KERNEL, (Tensor(call["shape"], parse_dtype(call["dtype"]), Values(-100, 100)),), None, attributes)
 
 
-def outputs(entry: Entry) -> tuple[Tensor, ...]:
-    call, shape = _attributes(entry.api, entry.attributes), entry.inputs[0].shape or ()
+def _outputs(shape: Shape, call: Mapping[str, Any]) -> tuple[Tensor, ...]:
     scales = scale_shape(shape, *check_blocks(shape, call["axis"], call["block_size"]))
     return Tensor(shape, call["dst"]), Tensor(scales, "float8_e8m0")
 
 
+def outputs(entry: Entry) -> tuple[Tensor, ...]:
+    return _outputs(entry.inputs[0].shape or (), _attributes(entry.api, entry.attributes))
+
+
 def judge(entry: Entry, call: dict[str, Any]) -> Plan:
-    plan, needed = solve(**call), outputs(entry)
+    plan = solve(**call)
+    needed = _outputs(plan.arguments["shape"], plan.arguments)
     require_formats(entry)
     for part in ("dtype", "shape"):
         require_outputs(entry, _OUTPUTS, needed, part)
