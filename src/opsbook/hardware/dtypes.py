@@ -47,6 +47,8 @@ _PREFIXES = re.compile(r"^(\w+(::|\.))*(dt_|acl_)?")
 
 def parse_dtype(value: Any) -> str:
     """The name of a dtype, from a dtype object or any usual spelling. `float` is 32 bits wide, as in CANN."""
+    if type(value) is str and value in DTYPES:  # searches and long lists come here for every call
+        return value
     if isinstance(value, type):
         # Python's own types mean what they mean to NumPy.
         text = {float: "float64", int: "int64"}.get(value, value.__name__)

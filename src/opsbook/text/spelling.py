@@ -91,6 +91,8 @@ def parse_float(name: str, value: Any) -> float:
 def parse_choice(name: str, value: Any, choices: Iterable[str]) -> str:
     """The choice that `value` spells, in any case and with `-` for `_`."""
     known = {choice.lower(): choice for choice in choices}
+    if type(value) is str and value in known:
+        return known[value]
     key = tidy(str(value)).lower().replace("-", "_")
     if key not in known:
         raise Rejected(f"{name} must be one of {', '.join(known.values())}, not {quoted(value)}")
@@ -99,6 +101,8 @@ def parse_choice(name: str, value: Any, choices: Iterable[str]) -> str:
 
 def parse_revision(value: str, revisions: Mapping[str, str]) -> str:
     """The fixed name of a revision. `revisions` has each one's commit, if known, from the oldest to the newest."""
+    if type(value) is str and (value in revisions or value == "latest"):
+        return value if value in revisions else list(revisions)[-1]
     key = tidy(str(value)).lower()
     for name, commit in revisions.items():
         if commit and re.fullmatch(r"[0-9a-f]{7,40}", key) and key[: len(commit)] == commit[: len(key)]:
@@ -188,6 +192,13 @@ def _dimensions_in(text: str) -> list[int]:
 
 def parse_shape(value: ShapeLike, *, dynamic: bool = False) -> Shape:
     """A shape as a tuple. With `dynamic`, -1 (unknown dimension) and -2 (unknown rank) may appear."""
+    if (  # searches and long lists come here for every call
+        type(value) is tuple
+        and len(value) <= MAX_RANK
+        and all(type(size) is int and size > 0 for size in value)
+        and math.prod(value) <= MAX_ELEMENTS
+    ):
+        return value
     if isinstance(value, str):
         dimensions: list[Any] = _dimensions_in(value)
     else:
