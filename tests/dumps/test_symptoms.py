@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import BF16, as_tuple, tolerate_upstream
 
-from opsbook import Buffer, Plan, check, draw, ops
+from opsbook import Buffer, Plan, check, draw, explore, ops
 from opsbook.ops import mx_quant, remainder, selu_grad, swiglu_quant
 
 pytestmark = tolerate_upstream
@@ -255,6 +255,17 @@ def test_random_corruption_gets_no_name(op, dtype, attributes, shape):
 def test_scattered_zeros_are_no_region(share):
     out = np.where(np.random.default_rng(1).random(A.shape) < share, np.float16(0), A + B)
     assert found(add(out)) == ([], [])
+
+
+@pytest.mark.parametrize("layer", [2, 11, 28])
+def test_the_zeros_of_a_sparse_result_are_no_region(layer):
+    """Real activations have outliers, beside which most of a row rounds to zero."""
+    x = explore.activations(layer)
+    y, scale = swiglu_quant.run(np.roll(x, 1536, axis=1))
+    assert found(check("swiglu_quant", x, [y, scale])) == (["halves_swapped"], [])
+    assert found(check("swiglu_quant", x, [-y, scale])) == ([], [])
+    y[40:] = 0
+    assert found(check("swiglu_quant", x, [y, scale])) == (["halves_swapped"], ["unwritten"])
 
 
 def test_a_symptom_names_only_its_own_elements():

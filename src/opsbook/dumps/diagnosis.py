@@ -160,6 +160,8 @@ def diagnose(trial: Trial) -> Diagnosis:
         if not causes and survey.claims.rest and (both := _partial_causes(trial, survey)):
             return both
     symptoms, unexplained = survey.claims.symptoms()
+    if causes and unexplained:  # the variant says it all, and part of its result only looks like a symptom
+        symptoms = []
     caveat = ""
     if math.prod(shape) <= TOO_SMALL and (causes or not symptoms):
         caveat = "This tensor is too small to tell a cause from a coincidence. Try a larger one."

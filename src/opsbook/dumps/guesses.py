@@ -99,7 +99,8 @@ def region_of(guess: Guess, baseline: Baseline, part: Part, edge: int | None = N
 
     def along(agrees: Array, left: Array, varied: Array, edge: int | None = None) -> Array:
         telling = left if blank else left & changes(varied, _lag(part))
-        return believed(agrees, telling, chance=chance, tries=tries, edge=edge)
+        wrong = left if isinstance(guess, Fill) else None
+        return believed(agrees, telling, chance=chance, tries=tries, edge=edge, wrong=wrong)
 
     region, width = along(agrees, part.left, varied, edge), extent_of(part.index)[-1]
     if 1 < width < agrees.size and (agrees & part.left & ~region).any():

@@ -125,4 +125,5 @@ class Locator:
             width = self._call.outputs[0].shape[-1]
             if top < bottom and width - left <= max(width // 4, min(width // 2, 128)):
                 yield f"All are in the tail of each row: the last {width - left:,} of {width:,} columns."
-        yield f"{'It lies at' if self.count == 1 else 'They lie within'} {', and '.join(map(self._range, sorted(self._bounds)))}."
+        ranges = ", and ".join(map(self._range, sorted(self._bounds)))
+        yield f"{'It lies at' if self.count == 1 else 'They lie within'} {ranges}."

@@ -29,11 +29,24 @@ def _rate(lengths: Array, misses: int) -> float:
     return max(float(overall), (twos + threes + 1) / (ones + twos + 2) if ones else 0.0)
 
 
-def believed(agrees: Array, telling: Array, *, chance: float, tries: float, edge: int | None = None) -> Array:
-    """The runs of `agrees` that hold too many `telling` elements to be a coincidence. All three are flat masks.
+def _longest_natural(lengths: Array) -> int:
+    """How far the lengths reach from the very shortest, with no wide gap between them."""
+    longest = 0
+    for length in np.unique(lengths).tolist():
+        if length > max(1, 3 * longest):
+            break
+        longest = length
+    return longest
+
+
+def believed(
+    agrees: Array, telling: Array, *, chance: float, tries: float, edge: int | None = None, wrong: Array | None = None
+) -> Array:
+    """The runs of `agrees` that hold too many `telling` elements to be a coincidence. All masks are flat.
 
     `chance` is the least rate to assume, and `tries` the number of guesses from which this one was picked.
-    The run at `edge`, 0 or -1, goes on in a neighbouring piece, where it was believed.
+    The run at `edge`, 0 or -1, goes on in a neighbouring piece, where it was believed. With `wrong`, a run
+    must also be far longer than those that wrong elements cut short: sparse results have zeros in runs of any length.
     """
     bounds = np.flatnonzero(np.diff(agrees, prepend=False, append=False))
     if not bounds.size:
@@ -45,6 +58,9 @@ def believed(agrees: Array, telling: Array, *, chance: float, tries: float, edge
     chosen = (lengths >= SHORTEST_RUN) & (
         evidence >= SURE_BITS + math.log2(tries * max(1, int(np.count_nonzero(lengths))))
     )
+    if wrong is not None and chosen.any():
+        padded = np.pad(wrong, 1)
+        chosen &= lengths > _longest_natural(lengths[padded[bounds[::2]] | padded[bounds[1::2] + 1]])
     if edge is not None and agrees[edge]:
         chosen[edge] = True
     region = np.zeros_like(agrees)

@@ -144,7 +144,11 @@ class Claims:
 
     def _sentence(self, number: int, group: _Group, words: str) -> str:
         name, shape, _ = self._call.outputs[number]
-        place = f"That is true of all of {name}." if group.covered >= math.prod(shape) else " ".join(group.where.sentences(brief=True))
+        place = (
+            f"That is true of all of {name}."
+            if group.covered >= math.prod(shape)
+            else " ".join(group.where.sentences(brief=True))
+        )
         if group.where.count == 1:
             words = words.replace("are ", "is ", 1).replace("hold ", "holds ", 1)
         return f"{counted(group.where.count, 'wrong element')} of {name} {words}{_tile_words(group.tiles)}. {place}"
@@ -196,8 +200,12 @@ class Claims:
                 f"Of the scales, {up:,} are one step up, {down:,} one step down and {scales - up - down:,} further off."
             )
         elements = f"{counted(self._fitted.where.counts[0], 'wrong element')} of {self._call.outputs[0].name}"
-        what = f"The elements beside {counted(scales, 'wrong scale')} are right for those scales. That covers {elements}."
-        yield Symptom("other_scales", " ".join([what, how, *self._fitted.where.sentences(brief=True)]), self._fitted.where.count)
+        what = (
+            f"The elements beside {counted(scales, 'wrong scale')} are right for those scales. That covers {elements}."
+        )
+        yield Symptom(
+            "other_scales", " ".join([what, how, *self._fitted.where.sentences(brief=True)]), self._fitted.where.count
+        )
 
     def symptoms(self) -> tuple[list[Symptom], int]:
         """Also how many wrong elements they leave unaccounted for."""
