@@ -7,15 +7,14 @@ BIN := .venv/bin
 serve: book  ## Build the book and serve it on loopback
 	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html
 
-# Without --all, a notebook is skipped unless its own file has changed.
-book: .venv/installed  ## Run every chapter and build _build/html
-	$(BIN)/jupyter-book build --warningiserror --all .
+book: .venv/installed  ## Bring _build/html up to date, running the chapters that a change can affect
+	$(BIN)/python tools/build_book.py
 
 lab: .venv/installed  ## Open the chapters in JupyterLab
 	$(BIN)/opsbook lab book $(LAB_FLAGS)
 
 test: .venv/installed  ## Run every test, and every notebook under nbval
-	$(BIN)/pytest -q --nbval --nbval-current-env
+	$(BIN)/pytest -q -n auto --dist loadgroup --nbval --nbval-current-env
 
 quick: .venv/installed  ## Run the tests that matter while editing: no browser, notebooks or long searches
 	$(BIN)/pytest -q -n auto -m "not slow" tests

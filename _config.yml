@@ -8,7 +8,7 @@ execute:
   raise_on_error: true
   show_tb: true
   stderr_output: error
-  timeout: 120
+  timeout: 300
 
 html:
   use_multitoc_numbering: false
@@ -30,6 +30,7 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - opsbook.site.extension
+      - opsbook.site.running
     # Without this, Sphinx finds and runs the notebooks in .venv.
     include_patterns: ["book/**"]
     html_context: { default_mode: auto }

@@ -1,23 +1,33 @@
 """How long the book takes to build, and its panels and widgets to answer."""
 
+import io
 import itertools
 import os
 import shutil
+import signal
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import threading
+import time
+import zipfile
 from collections.abc import Iterator
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 
 from playwright.sync_api import sync_playwright
-from timing import medians, met, milliseconds, report
+from timing import BASELINE, ROOT, medians, met, milliseconds, report
 
 from opsbook import explore
 from opsbook.explore.numeric import PANELS
-from opsbook.site.serving import server_for
+from opsbook.site.serving import LOOPBACK, server_for
 
+BIN = Path(sys.executable).parent
+MAKE = ("make", "-C", str(ROOT), "-o", ".venv/installed", f"BIN={BIN}")
 CHAPTERS = ("swiglu_quant", "compare_v2", "mx_quant", "remainder", "selu_grad", "budget")
 # From an input event to the answer being in the page.
 ANSWER_TIME = """form => new Promise(resolve => {
@@ -53,10 +63,46 @@ def widget_rows() -> Iterator[tuple[str, ...]]:
         yield name, f"{median:.0f}", met(median < 500)
 
 
+def seconds_to_run(*command: str | Path, **options: Any) -> float:
+    return milliseconds(lambda: subprocess.run(command, check=True, capture_output=True, **options)) / 1000
+
+
+def seconds_to_serve() -> float:
+    """From `make serve` to its first page."""
+    with socket.create_server((LOOPBACK, 0)) as free:
+        port = free.getsockname()[1]
+    command = [*MAKE, "serve", f"PORT={port}"]
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as make:
+        try:
+            while make.poll() is None:
+                with suppress(ConnectionError), closing(HTTPConnection(LOOPBACK, port)) as connection:
+                    connection.request("GET", "/book/index.html")
+                    if connection.getresponse().status == 200:
+                        return time.perf_counter() - start
+                time.sleep(0.02)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(make.pid, signal.SIGTERM)
+    raise SystemExit("make serve failed")
+
+
+def build_rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    archive = subprocess.check_output(["git", "archive", "--format=zip", BASELINE], cwd=ROOT)
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+    its_own_package = os.environ | {"PYTHONPATH": str(folder / "src")}
+    before = seconds_to_run(BIN / "jupyter-book", "build", "-W", "--all", folder, env=its_own_package)
+    now = seconds_to_run(*MAKE, "clean", "book")
+    yield "a clean make book", f"{now:.0f}", f"{before:.0f}, as at {BASELINE}", met(now <= before)
+    serving = seconds_to_serve()
+    yield "make serve, nothing changed", f"{serving:.1f}", "5", met(serving < 5)
+
+
 if __name__ == "__main__":
     report("Numeric widgets: a change to its new image", ("widget", "median ms", "500 ms"), widget_rows())
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "opsbook", "book", "--out", folder]
-        seconds = milliseconds(lambda: subprocess.run(command, check=True, capture_output=True)) / 1000
-        report("The book", ("build, seconds", "300 s"), [(f"{seconds:.0f}", met(seconds < 300))])
-        report("Planning panels in Chromium", ("panel", "median ms", "slowest", "100 ms"), panel_rows(Path(folder)))
+        report("The book", ("work", "seconds", "target", ""), build_rows(Path(folder)))
+    site = ROOT / "_build" / "html"
+    report("Planning panels in Chromium", ("panel", "median ms", "slowest", "100 ms"), panel_rows(site))

@@ -1,16 +1,25 @@
 import os
 import shutil
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from support import ROOT
 
+from opsbook.site import building
 from opsbook.site.serving import server_for
 
 expect.set_options(timeout=60_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup`, one worker builds and serves the site, and one starts JupyterLab."""
+    for item in items:
+        fixtures = getattr(item, "fixturenames", ())
+        if "browser" in fixtures:
+            item.add_marker(pytest.mark.xdist_group("site" if "built" in fixtures else "lab"))
 
 
 def require(found, what):
@@ -28,17 +37,12 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def built(browser, tmp_path_factory):
-    """The folder of a fresh build, or of the one that OPSBOOK_BUILT_SITE names."""
+def built(browser):
+    """The folder that OPSBOOK_BUILT_SITE names, or else that of `make book`, built again if it is stale."""
     if folder := os.environ.get("OPSBOOK_BUILT_SITE"):
         return Path(folder).resolve()
     require(shutil.which("npm"), "npm, for Pyodide and MathJax")
-    root = tmp_path_factory.mktemp("pages")
-    build = subprocess.run(
-        [sys.executable, "-m", "opsbook", "book", "--out", root / "prefix"], capture_output=True, text=True
-    )
-    assert build.returncode == 0, build.stdout[-4000:] + build.stderr[-4000:]
-    return root / "prefix"
+    return building.update(ROOT)
 
 
 @pytest.fixture(scope="package")

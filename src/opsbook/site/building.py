@@ -12,6 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ..files.atomic import replacing
+from . import fingerprints
 from .assets import PACKAGE
 
 _JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
@@ -49,19 +50,9 @@ def _kill_tree(pid: int) -> None:
                 process.kill()
 
 
-def _run_jupyter_book(work: str) -> None:
-    command = [
-        sys.executable,
-        "-u",
-        "-c",
-        _JUPYTER_BOOK,
-        "build",
-        "-W",
-        "--all",
-        str(book_root()),
-        "--path-output",
-        work,
-    ]
+def _run_jupyter_book(root: Path, out: Path, work: str) -> None:
+    """Write the site into `out`/_build/html."""
+    command = [sys.executable, "-u", "-c", _JUPYTER_BOOK, "build", "-W", "--all", str(root), "--path-output", str(out)]
     # In a session of its own, it does not get the terminal's Ctrl-C, and so prints no traceback.
     with subprocess.Popen(
         command,
@@ -92,8 +83,24 @@ def build(out: Path, *, overwrite: bool = False) -> None:
         raise ValueError(f"{out} holds other files; choose another folder, or pass --force to write among them")
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
-        _run_jupyter_book(work)
+        _run_jupyter_book(book_root(), Path(work), work)
         shutil.copytree(Path(work, "_build", "html"), out, dirs_exist_ok=True, copy_function=_copy_whole)
+
+
+def update(root: Path) -> Path:
+    """The site of a checkout, built again unless it is whole and was made from these very sources."""
+    site, stamp = root / "_build" / "html", root / "_build" / "made_from"
+    sources = fingerprints.of_book(root)
+    if stamp.exists() and stamp.read_text() == sources + fingerprints.of_site(site):
+        return site
+    stamp.unlink(missing_ok=True)
+    shutil.rmtree(site, ignore_errors=True)  # or a page would outlive its source
+    with tempfile.TemporaryDirectory() as work:
+        _run_jupyter_book(root, root, work)
+    npm_failed = shutil.which("npm") and not (site / "_static" / "pyodide").exists()
+    if fingerprints.of_book(root) == sources and not npm_failed:
+        stamp.write_text(sources + fingerprints.of_site(site))
+    return site
 
 
 def copy_chapters(folder: Path) -> list[Path]:
