@@ -15,22 +15,25 @@ PLANS = 1000
 
 
 def calls() -> dict[str, list[dict[str, Any]]]:
-    """Calls that all differ, so that no cache of whole plans could help."""
+    """By operator and template. The calls all differ, so that no cache of whole plans could help."""
     rng = Random(0)
 
     def shapes(rows: int, columns: int) -> list[tuple[int, int]]:
-        return [(int(rows ** rng.random()) + at, 2 * int(columns ** rng.random())) for at in range(PLANS)]
+        return [(int(rows ** rng.random()) + at + 1, 2 * int(columns ** rng.random())) for at in range(PLANS)]
 
-    mx = {"dtype": "bfloat16", "dst": "float8_e4m3fn", "scale_alg": 1, "revision": "after"}
+    def each(listed: list[Any], **call: Any) -> list[dict[str, Any]]:
+        return [{"shape": shape, **call} for shape in listed]
+
+    usual, mx = shapes(2**20, 2**13), {"dtype": "bf16", "dst": "float8_e4m3fn", "revision": "after"}
     return {
-        "swiglu_quant": [{"shape": shape, "dtype": "float16"} for shape in shapes(2**20, 7000)],
-        "compare_v2": [{"shape": (rows % 300 + 1, n), "dtype": "float32", "mode": "GT"} for rows, n in shapes(9, 512)],
-        "mx_quant": [{"shape": shape, **mx} for shape in shapes(2**20, 2**13)],
-        "remainder": [
-            {"shape": shape, "dtype": "float16", "other_shape": (shape[0], 1) if at % 2 else None}
-            for at, shape in enumerate(shapes(2**20, 2**13))
-        ],
-        "selu_grad": [{"shape": shape, "dtype": "float16"} for shape in shapes(2**20, 2**13)],
+        "swiglu_quant": each(shapes(2**20, 3900), dtype="float16"),
+        "compare_v2": each([(rows % 300 + 1, n) for rows, n in shapes(9, 512)], dtype="float32", mode="GT"),
+        "mx_quant, tail axis": each(usual, scale_alg=1, **mx),
+        "mx_quant, axis 0": each(usual, axis=0, **mx),
+        "mx_quant, blocks of 128": each(usual, block_size=128, **mx),
+        "remainder, one shape": each(usual, dtype="float32"),
+        "remainder, broadcast": [{"shape": shape, "dtype": "bf16", "other_shape": (shape[0], 1)} for shape in usual],
+        "selu_grad": each(usual, dtype="float16"),
     }
 
 

@@ -12,7 +12,7 @@ Kind = Literal["ub_overflow", "buffer_overrun", "field_overflow", "suspected_def
 Severity = Literal["error", "warning", "note"]
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@dataclass(slots=True, unsafe_hash=True, init=False)
 class Buffer:
     """One ``InitBuffer`` call.
 
@@ -26,14 +26,18 @@ class Buffer:
     copies: int = 1
     touched: int | None = None
 
-    def __post_init__(self) -> None:
+    def __init__(self, name: str, size: int, *, copies: int = 1, touched: int | None = None) -> None:
         # A search builds millions of these, so plain good values skip the parser.
-        if type(self.size) is not int or self.size < 0:
-            self.size = parse_int(f"the size of buffer {self.name!r}", self.size, 0)
-        if type(self.copies) is not int or self.copies < 1:
-            self.copies = parse_int(f"the copies of buffer {self.name!r}", self.copies, 1)
-        if self.touched is not None and (type(self.touched) is not int or self.touched < 0):
-            self.touched = parse_int(f"the bytes touched of buffer {self.name!r}", self.touched, 0)
+        if type(size) is not int or size < 0:
+            size = parse_int(f"the size of buffer {name!r}", size, 0)
+        if type(copies) is not int or copies < 1:
+            copies = parse_int(f"the copies of buffer {name!r}", copies, 1)
+        if touched is not None and (type(touched) is not int or touched < 0):
+            touched = parse_int(f"the bytes touched of buffer {name!r}", touched, 0)
+        self.name = name
+        self.size = size
+        self.copies = copies
+        self.touched = touched
 
     @property
     def allocated(self) -> int:
@@ -76,7 +80,7 @@ class Finding:
 
 
 def bytes_used(buffers: Iterable[Buffer]) -> int:
-    return sum(buffer.copies * buffer.allocated for buffer in buffers)
+    return sum([buffer.copies * round_up(buffer.size, BLOCK_BYTES) for buffer in buffers])
 
 
 def _harm(buffer: Buffer, end: int, used: int, ub_size: int) -> str | None:
@@ -94,7 +98,7 @@ def fits(buffers: Sequence[Buffer], ub_size: int) -> bool:
     """Whether the buffers fit the UB, and no overrun of one can do harm."""
     end = 0
     for buffer in buffers:
-        allocated = buffer.allocated
+        allocated = buffer.size + -buffer.size % BLOCK_BYTES  # as `allocated`, which would cost two calls
         end += buffer.copies * allocated
         if end > ub_size:
             return False

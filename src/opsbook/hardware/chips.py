@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from ..text.errors import NotModelled, quoted
@@ -95,8 +96,9 @@ def _squeezed(text: str) -> str:
     return re.sub(r"[\s_-]", "", text.lower())
 
 
+@lru_cache(maxsize=256)
 def _find(text: str) -> Chip | None:
-    name = _AROUND.sub("", tidy(text[:200]).rstrip(",;").rpartition("::")[2]).strip()
+    name = _AROUND.sub("", tidy(text).rstrip(",;").rpartition("::")[2]).strip()
     key = _squeezed(name)
     if key in _BY_SHORT_NAME:
         return _BY_SHORT_NAME[key]
@@ -114,7 +116,7 @@ def _find(text: str) -> Chip | None:
 
 def parse_chip(value: str | int) -> Chip:
     """The chip that a family, a SoC name or an architecture stands for."""
-    if found := FAMILIES.get(str(value)) or _find(str(value)):
+    if found := FAMILIES.get(str(value)) or _find(str(value)[:200]):
         return found
     raise ValueError(
         f"unknown chip {quoted(value)}; give a family ({', '.join(FAMILIES)}), "
@@ -131,7 +133,7 @@ def parse_chips(text: str) -> list[str]:
         words = re.findall(r"[^\s/]+[\s/]*", item)
         while words:  # a name may have spaces in it, so the longest one wins
             runs = ["".join(words[:count]).strip().strip("/") for count in range(1, min(len(words), _LONGEST_NAME) + 1)]
-            count = max((at + 1 for at, run in enumerate(runs) if _find(run)), default=len(runs))
+            count = max((at + 1 for at, run in enumerate(runs) if _find(run[:200])), default=len(runs))
             names.append(tidy(runs[count - 1]))
             del words[:count]
     for name in names or [text]:

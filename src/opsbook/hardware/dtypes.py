@@ -1,6 +1,7 @@
 """Dtype names: one name for each type, and the other spellings of it."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..text.errors import Rejected, quoted
@@ -45,17 +46,23 @@ _BY_SPELLING = {word: name for name, dtype in DTYPES.items() for word in (name, 
 _PREFIXES = re.compile(r"^(\w+(::|\.))*(dt_|acl_)?")
 
 
+@lru_cache(maxsize=256)
+def _bare(text: str) -> str:
+    """A spelling without its namespace, its suffix and its decoration."""
+    key = _PREFIXES.sub("", re.sub(r"\s+", "", tidy(text).lower()).rstrip(",;"))
+    return re.sub(r"^(?:fp|f)([468])(?:x2)?_", r"float\1_", key.replace("-", "_").removesuffix("_t"))
+
+
 def parse_dtype(value: Any) -> str:
     """The name of a dtype, from a dtype object or any usual spelling. `float` is 32 bits wide, as in CANN."""
-    if type(value) is str and value in DTYPES:  # searches and long lists come here for every call
-        return value
+    if type(value) is str and value in _BY_SPELLING:
+        return _BY_SPELLING[value]
     if isinstance(value, type):
         # Python's own types mean what they mean to NumPy.
         text = {float: "float64", int: "int64"}.get(value, value.__name__)
     else:
         text = str(getattr(value, "name", value))
-    key = _PREFIXES.sub("", re.sub(r"\s+", "", tidy(text[:200]).lower()).rstrip(",;"))
-    key = re.sub(r"^(?:fp|f)([468])(?:x2)?_", r"float\1_", key.replace("-", "_").removesuffix("_t"))
+    key = _bare(text[:200])
     if key == "float8_e4m3":
         raise Rejected("float8_e4m3 is another format, one with infinities; Ascend's is float8_e4m3fn")
     if key not in _BY_SPELLING:
@@ -72,7 +79,7 @@ def require_dtype(role: str, value: Any, allowed: tuple[str, ...], status: str |
 
 def item_size(name: str) -> int:
     """Bytes that one element takes when it is not packed."""
-    return max(1, DTYPES[name].bits // 8)
+    return DTYPES[name].bits // 8 or 1
 
 
 def is_float4(name: str) -> bool:

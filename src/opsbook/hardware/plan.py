@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..text.display import Block, Blocks, Line, Shown, Verbatim, counted
 from ..text.errors import NotModelled, Rejected, quoted
@@ -40,10 +41,6 @@ class Knob(NamedTuple):
     value: int
     unit: str  # in the singular, such as "row"
     step: int = 1  # only its multiples are worth trying
-
-
-def _no_edges(plan: "Plan") -> Mapping[str, bool]:
-    return {}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -84,7 +81,12 @@ class Plan(Shown):
     # A search never reads these, so they wait. They are partials and not closures, so that a plan pickles.
     write_notes: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
     write_test_string: Callable[[], str] | None = field(default=None, compare=False)
-    conditions: Callable[["Plan"], Mapping[str, bool]] = field(default=_no_edges, compare=False)  # by edge
+    conditions: Callable[["Plan"], Mapping[str, bool]] | None = field(default=None, compare=False)  # by edge
+
+    if not TYPE_CHECKING:  # a frozen dataclass's own __init__ takes as long as the rest of a small plan
+
+        def __init__(self, **parts):
+            object.__setattr__(self, "__dict__", parts)
 
     @classmethod
     def of(
@@ -127,7 +129,7 @@ class Plan(Shown):
             view=view,
             buffers=listed,
             schedule=schedule,
-            own_findings=tuple(range_findings(limits)),
+            own_findings=tuple(range_findings(limits)) if limits else (),
         )
 
     @property
@@ -145,7 +147,8 @@ class Plan(Shown):
     @cached_property
     def edges(self) -> frozenset[str]:
         """The names of the tiling's edge conditions that this call reaches. The operator's ``EDGES`` describes each."""
-        return frozenset(name for name, holds in self.conditions(self).items() if holds)
+        conditions = self.conditions(self) if self.conditions else {}
+        return frozenset(compress(conditions, conditions.values()))
 
     @cached_property
     def load(self) -> Load | None:
@@ -164,21 +167,15 @@ class Plan(Shown):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """What the model found, errors first."""
-        later = (
-            replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
-            for found in memory_findings(self.second_phase, self.ub_size)
-        )
-        found = [*memory_findings(self.buffers, self.ub_size), *later, *self.own_findings, *self._balance()]
-        return tuple(sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity)))
+        return (*self._findings(), *self._balance())
 
     @property
     def ok(self) -> bool:
         """Whether no finding is an error."""
-        return (
-            fits(self.buffers, self.ub_size)
-            and fits(self.second_phase, self.ub_size)
-            and all(found.severity != "error" for found in self.own_findings)
-        )
+        for found in self.own_findings:
+            if found.severity == "error":
+                return False
+        return fits(self.buffers, self.ub_size) and fits(self.second_phase, self.ub_size)
 
     def tiles(self) -> Iterator[Tile]:
         """Every tile, lazily and core by core, each with ``.core`` and ``.index`` (slices into ``view``).
@@ -189,6 +186,15 @@ class Plan(Shown):
         if self.schedule is None:
             raise NotModelled(f"the tiles of this {self.template} plan are not modelled")
         return self.schedule.tiles()
+
+    def _findings(self) -> list[Finding]:
+        """All but the note on balance, which a search need not wait for."""
+        later = [
+            replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
+            for found in memory_findings(self.second_phase, self.ub_size)
+        ]
+        found = [*memory_findings(self.buffers, self.ub_size), *later, *self.own_findings]
+        return sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))
 
     def _balance(self) -> Iterator[Finding]:
         sentences = []

@@ -49,8 +49,7 @@ def ravel(coordinates: Sequence[Any], shape: Sequence[int]) -> Any:
     return sum(at * math.prod(shape[axis + 1 :]) for axis, at in enumerate(coordinates))
 
 
-@dataclass(frozen=True)
-class Share:
+class Share(NamedTuple):
     """A rectangle of the tensor that is cut among `grid` cores, each with an `extent` in tiles of `tile`."""
 
     origin: Shape
@@ -64,8 +63,7 @@ class Share:
         return tuple(map(ceil_div, self.extent, self.tile))
 
 
-@dataclass(frozen=True)
-class GridSchedule:
+class GridSchedule(NamedTuple):
     """Each core owns one box of the tensor, and cuts it into tiles."""
 
     grid: Shape
@@ -73,7 +71,7 @@ class GridSchedule:
 
     @property
     def tile_count(self) -> int:
-        return sum(math.prod(share.grid) * math.prod(share.passes) for share in self.shares)
+        return sum([math.prod(share.grid) * math.prod(share.passes) for share in self.shares])
 
     @property
     def busiest(self) -> int:
@@ -105,41 +103,34 @@ class GridSchedule:
         return Place(core, tile, core_tiles)
 
 
-class Run(NamedTuple):
-    """Along one axis: `cores` neighbours, each with `length` positions."""
-
-    cores: int
-    length: int
+Run = tuple[int, int]  # along one axis: so many neighbouring cores, each with so many positions
 
 
 def runs(total: int, per_core: int) -> tuple[Run, Run]:
     """The usual split of an axis: `per_core` each, and the rest to one more core."""
     whole, rest = divmod(total, per_core)
-    return Run(whole, per_core), Run(int(rest > 0), rest)
+    return (whole, per_core), (1 if rest else 0, rest)
 
 
 def grid_schedule(axes: Sequence[Sequence[Run]], tile_for: Callable[..., Shape]) -> GridSchedule:
     """Cross the runs of every axis. `tile_for(*extent)` is the tile of a core with that extent."""
+    grid, placed = [], []
+    for axis in axes:
+        start, first_core, working = 0, 0, []
+        for cores, length in axis:
+            if cores and length:
+                working.append((start, cores, length, first_core))
+            start, first_core = start + cores * length, first_core + cores
+        grid.append(first_core)
+        placed.append(working)
     shares = []
-    for picks in itertools.product(*(range(len(axis)) for axis in axes)):
-        chosen = [axis[pick] for axis, pick in zip(axes, picks, strict=True)]
-        earlier = [axis[:pick] for axis, pick in zip(axes, picks, strict=True)]
-        if all(run.cores and run.length for run in chosen):
-            extent = tuple(run.length for run in chosen)
-            shares.append(
-                Share(
-                    origin=tuple(sum(run.cores * run.length for run in before) for before in earlier),
-                    grid=tuple(run.cores for run in chosen),
-                    extent=extent,
-                    tile=tuple(map(min, tile_for(*extent), extent)),
-                    first_core=tuple(sum(run.cores for run in before) for before in earlier),
-                )
-            )
-    return GridSchedule(tuple(sum(run.cores for run in axis) for axis in axes), tuple(shares))
+    for chosen in itertools.product(*placed):
+        origin, counts, extent, first = zip(*chosen)  # noqa: B905 (a keyword would double its cost)
+        shares.append(Share(origin, counts, extent, tuple(map(min, tile_for(*extent), extent)), first))
+    return GridSchedule(tuple(grid), tuple(shares))
 
 
-@dataclass(frozen=True)
-class DealtSchedule:
+class DealtSchedule(NamedTuple):
     """The tensor is cut first, into tiles. In row-major order, each core then takes `per_core` of them."""
 
     view: Shape
@@ -152,7 +143,7 @@ class DealtSchedule:
 
     @property
     def tile_count(self) -> int:
-        return math.prod(self.passes)
+        return math.prod(map(ceil_div, self.view, self.tile))
 
     @property
     def busiest(self) -> int:
@@ -189,12 +180,11 @@ class DealtSchedule:
 
 def dealt(view: Shape, tile: Shape, cores: int) -> DealtSchedule:
     """As few tiles to a core as `cores` allow."""
-    tile = tuple(max(1, min(sizes)) for sizes in zip(tile, view, strict=True))
-    return DealtSchedule(view, tile, max(1, ceil_div(math.prod(map(ceil_div, view, tile)), cores)))
+    tile = tuple([size or 1 for size in map(min, tile, view)])
+    return DealtSchedule(view, tile, ceil_div(math.prod(map(ceil_div, view, tile)), cores) or 1)
 
 
-@dataclass(frozen=True)
-class BandSchedule:
+class BandSchedule(NamedTuple):
     """Tiles of a view [outer, length, inner], seen as outer * length rows.
 
     The rows of each outer index are cut into bands of `band`. A tile is `bands` consecutive bands by `width`

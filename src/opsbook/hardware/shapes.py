@@ -12,17 +12,24 @@ def padded(shape: Shape, rank: int) -> Shape:
 
 def broadcast(first: Shape, second: Shape) -> Shape | None:
     """NumPy's rule; None where it fails."""
-    rank = max(len(first), len(second))
-    pairs = list(zip(padded(first, rank), padded(second, rank), strict=True))
-    if any(a != b and 1 not in (a, b) for a, b in pairs):
-        return None
-    return tuple(b if a == 1 else a for a, b in pairs)
+    if first == second:
+        return first
+    if len(first) < len(second):
+        first, second = second, first
+    result = list(first)
+    for axis, size in enumerate(second, len(first) - len(second)):
+        if first[axis] == 1:
+            result[axis] = size
+        elif size != 1 and size != first[axis]:
+            return None
+    return tuple(result)
 
 
 def broadcast_strides(shape: Shape, target: Shape) -> list[int]:
     """Row-major element strides of `shape` along the axes of `target`; 0 where it is missing or repeated."""
-    missing = len(target) - len(shape)
-    return [0] * missing + [
-        0 if size == 1 and target[missing + axis] > 1 else math.prod(shape[axis + 1 :])
-        for axis, size in enumerate(shape)
-    ]
+    strides, stride = [0] * len(target), 1
+    for axis in range(-1, -1 - len(shape), -1):
+        if shape[axis] != 1 or target[axis] <= 1:
+            strides[axis] = stride
+        stride *= shape[axis]
+    return strides

@@ -43,14 +43,15 @@ class Row:
     def faults(self) -> list[Finding]:
         if self.plan is None or self.verdict not in ("fails", "suspect"):
             return []
-        return [finding for finding in self.plan.findings if finding.severity != "note"]
+        return [finding for finding in self.plan._findings() if finding.severity != "note"]
 
 
 def verdict_of(plan: Plan) -> str:
     if not plan.ok:
         return "fails"
-    if any(finding.severity == "warning" for finding in plan.own_findings):
-        return "suspect"
+    for finding in plan.own_findings:
+        if finding.severity == "warning":
+            return "suspect"
     return "not_modelled" if plan.schedule is None else "fits"
 
 

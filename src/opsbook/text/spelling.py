@@ -4,7 +4,7 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from .errors import Rejected, quoted
@@ -68,6 +68,8 @@ def _integer_in(name: str, value: str) -> int:
 
 def parse_int(name: str, value: Any, low: int = -MAX_ELEMENTS, high: int = MAX_ELEMENTS) -> int:
     """A whole number. Where `name` says that it counts bytes, it may be 192KB, 248K, 192*1024 or 0x30000 too."""
+    if type(value) is int and low <= value <= high:
+        return value
     try:
         number = _integer_in(name, value) if isinstance(value, str) else operator.index(value)
     except Rejected:
@@ -88,11 +90,11 @@ def parse_float(name: str, value: Any) -> float:
         raise Rejected(f"{name} must be a number, not {quoted(value)}") from None
 
 
-def parse_choice(name: str, value: Any, choices: Iterable[str]) -> str:
+def parse_choice(name: str, value: Any, choices: Collection[str]) -> str:
     """The choice that `value` spells, in any case and with `-` for `_`."""
+    if type(value) is str and value in choices:
+        return value
     known = {choice.lower(): choice for choice in choices}
-    if type(value) is str and value in known:
-        return known[value]
     key = tidy(str(value)).lower().replace("-", "_")
     if key not in known:
         raise Rejected(f"{name} must be one of {', '.join(known.values())}, not {quoted(value)}")
@@ -101,18 +103,19 @@ def parse_choice(name: str, value: Any, choices: Iterable[str]) -> str:
 
 def parse_revision(value: str, revisions: Mapping[str, str]) -> str:
     """The fixed name of a revision. `revisions` has each one's commit, if known, from the oldest to the newest."""
-    if type(value) is str and (value in revisions or value == "latest"):
-        return value if value in revisions else list(revisions)[-1]
-    key = tidy(str(value)).lower()
-    for name, commit in revisions.items():
-        if commit and re.fullmatch(r"[0-9a-f]{7,40}", key) and key[: len(commit)] == commit[: len(key)]:
-            return name
-    name = parse_choice("revision", value, (*revisions, "latest"))
-    return list(revisions)[-1] if name == "latest" else name
+    if type(value) is not str or (value != "latest" and value not in revisions):
+        key = tidy(str(value)).lower()
+        for name, commit in revisions.items():
+            if commit and re.fullmatch(r"[0-9a-f]{7,40}", key) and key[: len(commit)] == commit[: len(key)]:
+                return name
+        value = parse_choice("revision", value, (*revisions, "latest"))
+    return list(revisions)[-1] if value == "latest" else value
 
 
 def typed(value: Any) -> str:
     """A value as one would type it, for the parsers here to read back."""
+    if type(value) in (str, int):
+        return str(value)
     if isinstance(value, Mapping):
         return ",".join(f"{name}={typed(item)}" for name, item in value.items())
     if isinstance(value, tuple | list):
@@ -190,14 +193,17 @@ def _dimensions_in(text: str) -> list[int]:
     return [math.prod(map(int, part.split("*"))) for part in parts]
 
 
+def _is_plain(shape: Shape) -> bool:
+    """Whether it is a good shape of positive Python ints already, as nearly all of a search's are."""
+    for size in shape:
+        if type(size) is not int or size < 1:
+            return False
+    return len(shape) <= MAX_RANK and math.prod(shape) <= MAX_ELEMENTS
+
+
 def parse_shape(value: ShapeLike, *, dynamic: bool = False) -> Shape:
     """A shape as a tuple. With `dynamic`, -1 (unknown dimension) and -2 (unknown rank) may appear."""
-    if (  # searches and long lists come here for every call
-        type(value) is tuple
-        and len(value) <= MAX_RANK
-        and all(type(size) is int and size > 0 for size in value)
-        and math.prod(value) <= MAX_ELEMENTS
-    ):
+    if type(value) is tuple and _is_plain(value):
         return value
     if isinstance(value, str):
         dimensions: list[Any] = _dimensions_in(value)

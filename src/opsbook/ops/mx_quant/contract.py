@@ -25,11 +25,12 @@ REVISIONS = {"before": "438f7e30b", "after": "7703a84c0", "queue_fix": "e5c3fa93
 MAX_RANK = 7
 BLOCK_SIZES = range(32, 1025, 32)
 _EPSILON = 2.0**-23
+_FLOAT32 = struct.Struct("f")
 
 
 def to_float32(value: float) -> float:
     try:
-        return struct.unpack("f", struct.pack("f", value))[0]
+        return _FLOAT32.unpack(_FLOAT32.pack(value))[0]
     except OverflowError:
         return math.copysign(math.inf, value)
 
@@ -74,6 +75,8 @@ def scale_shape(shape: Shape, axis: int, block_size: int) -> Shape:
 
 def parse_dst(dst: Any) -> str:
     """A format by name, or by its `dst_type` code."""
+    if type(dst) is str and dst in FORMATS:
+        return dst
     code = int(dst) if isinstance(dst, int | str) and str(dst).strip().isdecimal() else None
     return require_dtype("dst", dst if code is None else BY_CODE.get(code, dst), FORMATS)
 
@@ -103,7 +106,8 @@ def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[S
     axis, block_size = check_blocks(shape, call["axis"], call["block_size"])
     round_mode = parse_choice("round_mode", call["round_mode"], ROUND_MODES)
     scale_alg = parse_int("scale_alg", call["scale_alg"])
-    dst_type_max, max_low_bound = (to_float32(parse_float(at, call[at])) for at in ("dst_type_max", "max_low_bound"))
+    dst_type_max = to_float32(parse_float("dst_type_max", call["dst_type_max"]))
+    max_low_bound = to_float32(parse_float("max_low_bound", call["max_low_bound"]))
 
     if 0 in shape:
         raise Rejected(f"x must not be empty, but its shape is {list(shape)}")

@@ -30,6 +30,8 @@ NO_PATCH = Patch(None, None, None, None)
 
 
 def parse_patch(template: str, tile: Any, split: ShapeLike | None, reserve: Any, max_blocks: Any) -> Patch:
+    if tile is split is reserve is max_blocks is None:
+        return NO_PATCH
     patch = Patch(
         None if tile is None else parse_int("tile", tile, 1, MAX_UB_SIZE),
         None if split is None else _parse_split(split),

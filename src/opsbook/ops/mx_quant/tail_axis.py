@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from ...hardware.buffers import Buffer, Finding, fits
@@ -52,19 +52,24 @@ def kernel_buffers(max_blocks: int, tile_blocks: int, problem: Problem, revision
     ]
 
 
+@lru_cache(maxsize=256)
+def _grids(cores: int) -> list[tuple[int, int]]:
+    """The cores across and the cores down that the host tries."""
+    factors = range(1, math.isqrt(cores - 1) + 2)
+    return sorted({(max(1, cores // down), down) for factor in factors for down in (factor, cores // factor)})
+
+
 def _splits(rows: int, slices: int, cores: int) -> Iterator[tuple[int, int, int]]:
     """Cost, column split and row split of each way to share the cores out. The least is upstream's pick."""
     target = min(cores, rows * slices)
-    for factor in range(1, math.isqrt(target - 1) + 2):
-        for down in (factor, target // factor):
-            across = max(1, target // down)
-            if down > rows or across > slices:
-                continue
-            height, width = ceil_div(rows, down), ceil_div(slices, across)
-            cost = height * width
-            if down * across == target:
-                cost -= (rows % height if rows % down else height) * (slices % width if slices % across else width)
-            yield cost, across, down
+    for across, down in _grids(target):
+        if down > rows or across > slices:
+            continue
+        height, width = -(-rows // down), -(-slices // across)
+        cost = height * width
+        if down * across == target:
+            cost -= (rows % height if rows % down else height) * (slices % width if slices % across else width)
+        yield cost, across, down
 
 
 def core_extent(rows: int, columns: int, cores: int) -> tuple[int, int]:
@@ -102,7 +107,7 @@ def padded_blocks(tile: Shape) -> int:
 
 
 def fullest_tile(schedule: GridSchedule) -> int:
-    return max(padded_blocks(share.tile) for share in schedule.shares)
+    return max([padded_blocks(share.tile) for share in schedule.shares])
 
 
 def tail_fields(problem: Problem) -> dict[str, Any]:

@@ -23,21 +23,22 @@ class Pool(NamedTuple):
 
     def buffers(self, elements: int) -> tuple[Buffer, ...]:
         size = elements * self.widest
-        temporaries = [Buffer("temporaries", size, copies=self.temporaries)] if self.temporaries else []
-        first, second = ([Buffer(name + half, size) for name in ("x", "y", "out")] for half in ("", "_pong"))
-        return (*first, *temporaries, *second)
+        ping = Buffer("x", size), Buffer("y", size), Buffer("out", size)
+        pong = Buffer("x_pong", size), Buffer("y_pong", size), Buffer("out_pong", size)
+        return (*ping, Buffer("temporaries", size, copies=self.temporaries), *pong) if self.temporaries else ping + pong
 
     def bytes_used(self, elements: int) -> int:
         return self.slots * round_up(elements * self.widest, BLOCK_BYTES)
 
-    def findings(self, elements: int, ub_size: int) -> Iterator[Finding]:
-        used, room = self.bytes_used(elements), ub_size - self.reserved
-        if room < used <= ub_size:  # past the UB itself, every plan says so
-            message = (
-                f"The buffers take {used:,} bytes, {used - room:,} more than the UB has "
-                f"beside the {self.reserved:,} that an integer kernel leaves to the data cache."
-            )
-            yield Finding("ub_overflow", "error", message, excess=used - room, code="cache_overflow")
+    def findings(self, elements: int, ub_size: int) -> tuple[Finding, ...]:
+        room = ub_size - self.reserved
+        if not self.reserved or not room < (used := self.bytes_used(elements)) <= ub_size:
+            return ()  # past the UB itself, every plan says so
+        message = (
+            f"The buffers take {used:,} bytes, {used - room:,} more than the UB has "
+            f"beside the {self.reserved:,} that an integer kernel leaves to the data cache."
+        )
+        return (Finding("ub_overflow", "error", message, excess=used - room, code="cache_overflow"),)
 
     def notes(self, elements: int, ub_size: int) -> Iterator[str]:
         yield f"The host counts {self.slots + 1} buffers, but the last, for Fmod's scratch, is never allocated."

@@ -1,7 +1,6 @@
 """FloorMod's host tiling on the 950, which is opbase's broadcast tiling with this operator's buffer counts."""
 
 import math
-from bisect import bisect_left
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import item_size, require_dtype
 from ...hardware.integers import BLOCK_BYTES, ceil_div, last_piece, round_down, round_up
 from ...hardware.plan import Knob, Plan
-from ...hardware.schedules import DealtSchedule, dealt
+from ...hardware.schedules import DealtSchedule
 from ...hardware.shapes import broadcast, broadcast_strides, padded
 from ...text.errors import NotModelled, Rejected
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape
@@ -50,15 +49,22 @@ Tiling = tuple[int, dict[str, Any], DealtSchedule]  # key, fields, schedule
 
 def merge_axes(x: Shape, y: Shape, out: Shape) -> tuple[Shape, ...]:
     """The three shapes without axes of length 1, and with neighbours that broadcast alike made one."""
-    merged: list[list[int]] = []
-    for sizes in zip(padded(x, len(out)), padded(y, len(out)), out, strict=True):
-        if sizes[2] == 1:
+    if x == y:
+        return ((math.prod(out),),) * 3
+    x, y = padded(x, len(out)), padded(y, len(out))
+    xs, ys, outs, previous = [], [], [], None
+    for axis, size in enumerate(out):
+        if size == 1:
             continue
-        if merged and [size == 1 for size in merged[-1]] == [size == 1 for size in sizes]:
-            merged[-1] = [outer * inner for outer, inner in zip(merged[-1], sizes, strict=True)]
+        repeated = x[axis] == 1, y[axis] == 1
+        if repeated == previous:
+            xs[-1], ys[-1], outs[-1] = xs[-1] * x[axis], ys[-1] * y[axis], outs[-1] * size
         else:
-            merged.append(list(sizes))
-    return tuple(zip(*(merged or [[1, 1, 1]]), strict=True))
+            xs.append(x[axis])
+            ys.append(y[axis])
+            outs.append(size)
+        previous = repeated
+    return (tuple(xs), tuple(ys), tuple(outs)) if outs else ((1,),) * 3
 
 
 def _hosts_tile(out: Shape, dtype: str, ub_size: int, cores: int) -> int:
@@ -74,9 +80,19 @@ def _hosts_tile(out: Shape, dtype: str, ub_size: int, cores: int) -> int:
     if ceil_div(tiles, per_core) == cores:
         return full
     # Shrink the tile until every core would be as busy as the first, then go one step back.
-    wanted, smaller = cores * per_core, range(full - _STEP, 512, -_STEP)
-    steps = bisect_left(smaller, wanted, key=lambda tried: _tile_count(out, tried))
-    return round_up(full - _STEP * steps, _STEP)
+    largest = _largest_cut_into(out, cores * per_core)
+    steps = ceil_div(full - max(largest, 512), _STEP) - 1
+    return round_up(full - _STEP * max(0, steps), _STEP)
+
+
+def _largest_cut_into(out: Shape, tiles: int) -> int:
+    """The most elements in a buffer that still cut `out` into `tiles` or more. 0 if it has fewer elements."""
+    inner = math.prod(out)
+    for length in out:
+        if length >= tiles > 1:
+            return inner // length * ceil_div(length, tiles - 1) - 1
+        inner, tiles = inner // length, ceil_div(tiles, length)
+    return 0
 
 
 def _one_axis(x: Shape, y: Shape, out: Shape, tile: int, cores: int) -> Tiling:
@@ -90,7 +106,7 @@ def _one_axis(x: Shape, y: Shape, out: Shape, tile: int, cores: int) -> Tiling:
         "blockNum": used,
         "scalarFlag": (x == (1,)) + 2 * (y == (1,)),
     }
-    return 8, fields, dealt(out, (tile,), used)
+    return 8, fields, DealtSchedule(out, (min(tile, length),), ceil_div(tiles, used))
 
 
 def _split(out: Shape, elements: int) -> tuple[int, int]:
@@ -108,23 +124,26 @@ def _tile_count(out: Shape, elements: int) -> int:
 
 def _several_axes(x: Shape, y: Shape, out: Shape, elements: int, cores: int) -> Tiling:
     axis, step = _split(out, elements)
-    cut = dealt(out, (*[1] * axis, step, *out[axis + 1 :]), cores)
+    pieces = ceil_div(out[axis], step)
+    tiles = math.prod(out[:axis]) * pieces
+    per_core = ceil_div(tiles, cores)
     fields = {
         "shapeLen": len(out),
         "ubSplitAxis": axis,
         "ubFormer": step,
         "ubTail": last_piece(out[axis], step),
-        "ubOuter": ceil_div(out[axis], step),
-        "blockFormer": cut.per_core,
-        "blockTail": last_piece(cut.tile_count, cut.per_core),
-        "blockNum": cut.cores,
-        "dimProductBeforeUbInner": cut.tile_count,
+        "ubOuter": pieces,
+        "blockFormer": per_core,
+        "blockTail": last_piece(tiles, per_core),
+        "blockNum": ceil_div(tiles, per_core),
+        "dimProductBeforeUbInner": tiles,
         "elemNum": elements,
         "outputDims": list(out),
         "inputBrcDims": [list(x), list(y)],
         "inputBrcStrides": [broadcast_strides(x, out), broadcast_strides(y, out)],
     }
-    return int(len(out) - axis > 5), fields, cut
+    tile = (1,) * axis + (min(step, out[axis]),) + out[axis + 1 :]
+    return int(len(out) - axis > 5), fields, DealtSchedule(out, tile, per_core)
 
 
 def solve(
@@ -151,7 +170,7 @@ def solve(
     out = broadcast(shape, other)
     if out is None:
         raise Rejected(f"the shapes {list(shape)} and {list(other)} do not broadcast", FAILED)
-    if len(parse_shape(out)) > MAX_RANK:
+    if len(out if out == shape else parse_shape(out)) > MAX_RANK:
         raise Rejected(f"the rank may be at most {MAX_RANK}, not {len(out)}", "ACLNN_ERR_PARAM_INVALID")
     if 0 in out:
         raise Rejected(f"the tiling takes no empty tensor, but the output's shape is {list(out)}", FAILED)
@@ -159,7 +178,7 @@ def solve(
     tile = None if tile is None else parse_int("tile", tile, 1)
     elements, pool = tile or _hosts_tile(view, dtype, ub_size, cores), POOLS[dtype]
     key, fields, schedule = (_one_axis if len(view) == 1 else _several_axes)(x, y, view, elements, cores)
-    others = {"other_shape": None if other == shape else other, "tile": tile}
+    other_shape = None if other == shape else other
     launch = {
         "tilingKey": key,
         "blockDim": fields["blockNum"],
@@ -169,7 +188,7 @@ def solve(
     return Plan(
         operator="remainder",
         template="one axis" if len(view) == 1 else "broadcast",
-        arguments={"shape": shape, "dtype": dtype, **others, **hardware},
+        arguments={"shape": shape, "dtype": dtype, "other_shape": other_shape, "tile": tile, **hardware},
         patches=("tile",),
         fields=launch | fields,
         meanings=MEANINGS,
@@ -180,8 +199,8 @@ def solve(
         buffers=pool.buffers(elements),
         schedule=schedule,
         knob=Knob(elements, "element", BLOCK_BYTES // pool.widest),
-        own_findings=tuple(pool.findings(elements, ub_size)),
-        bytes_moved=item_size(dtype) * sum(map(math.prod, (shape, other, out))),
+        own_findings=pool.findings(elements, ub_size),
+        bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(other) + math.prod(out)),
         write_notes=partial(pool.notes, elements, ub_size),
         conditions=conditions,
     )

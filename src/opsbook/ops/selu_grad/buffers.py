@@ -40,10 +40,10 @@ def flat_tile(capacity: int) -> int:
 
 def kernel_buffers(elements: int, dtype: str, revision: str) -> tuple[Buffer, ...]:
     short, wide, masks = _SCRATCH[revision][dtype]
-    scratch = (
-        Buffer("16-bit scratch", 2 * elements, copies=short) if short else None,
-        Buffer("32-bit scratch", 4 * elements, copies=wide) if wide else None,
-        Buffer("mask", elements // 8 + 32, copies=masks),
-    )
-    queues = (Buffer(name, item_size(dtype) * elements) for name in ("gradients", "outputs", "y"))
-    return (*queues, *filter(None, scratch))
+    queue = item_size(dtype) * elements
+    buffers = [Buffer("gradients", queue), Buffer("outputs", queue), Buffer("y", queue)]
+    if short:
+        buffers.append(Buffer("16-bit scratch", 2 * elements, copies=short))
+    if wide:
+        buffers.append(Buffer("32-bit scratch", 4 * elements, copies=wide))
+    return (*buffers, Buffer("mask", elements // 8 + 32, copies=masks))

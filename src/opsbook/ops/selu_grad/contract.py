@@ -24,7 +24,7 @@ def check_chip(chip: str) -> Chip:
 
 def check_dtypes(dtype: Any, outputs_dtype: Any) -> str:
     name = require_dtype("the dtype of gradients", dtype, DTYPES)
-    if parse_dtype(outputs_dtype) != name:
+    if outputs_dtype is not dtype and parse_dtype(outputs_dtype) != name:
         raise Rejected(f"outputs must have the dtype of gradients, {name}, not {parse_dtype(outputs_dtype)}")
     return name
 
@@ -57,15 +57,20 @@ def _broadcast_shape(gradients: Shape, outputs: Shape) -> Shape:
 def _common_shape(gradients: Shape, outputs: Shape) -> Shape:
     """After: equal wherever both are known. The result learns nothing from `outputs`."""
     _check_ranks(gradients, outputs)
-    if UNKNOWN_RANK not in (gradients, outputs) and (
-        len(gradients) != len(outputs)
-        or any(a != b and UNKNOWN_DIMENSION not in (a, b) for a, b in zip(gradients, outputs, strict=True))
+    if gradients == outputs or UNKNOWN_RANK in (gradients, outputs):
+        return gradients
+    if len(gradients) != len(outputs) or any(
+        a != b and UNKNOWN_DIMENSION not in (a, b) for a, b in zip(gradients, outputs, strict=True)
     ):
         raise Rejected(f"gradients {list(gradients)} and outputs {list(outputs)} must have the same shape")
     return gradients
 
 
+def shape_of_y(gradients: Shape, outputs: Shape, revision: str) -> Shape:
+    return (_broadcast_shape if revision == "before" else _common_shape)(gradients, outputs)
+
+
 def infer_shape(shape: ShapeLike, outputs_shape: ShapeLike, *, revision: str = "latest") -> Shape:
     """The shape of ``y``. A dimension of -1 is unknown, and the shape ``[-2]`` has an unknown rank."""
-    rule = _broadcast_shape if parse_revision(revision, REVISIONS) == "before" else _common_shape
-    return rule(parse_shape(shape, dynamic=True), parse_shape(outputs_shape, dynamic=True))
+    revision = parse_revision(revision, REVISIONS)
+    return shape_of_y(parse_shape(shape, dynamic=True), parse_shape(outputs_shape, dynamic=True), revision)

@@ -14,7 +14,7 @@ from ...hardware.shapes import broadcast, broadcast_strides
 from ...text.errors import Rejected
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_revision, parse_shape
 from .buffers import ALIGN, RESERVED_BYTES, capacity_of, flat_tile, kernel_buffers
-from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, infer_shape
+from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, shape_of_y
 from .edges import conditions
 
 MAX_BLOCKS = 65535
@@ -36,7 +36,7 @@ MEANINGS = {
     "schMode": "0 flat, 1 broadcast",
     "blockDim": "blocks launched",
 }
-_ARRAY_FIELDS = ("outputDims", "gradStrides", "outStrides")
+_ZEROS = dict.fromkeys(MEANINGS, 0)
 _FIELDS_AFTER = ("totalElements", "blockFormer", "ubFormer", "schMode", "blockDim")
 
 
@@ -130,7 +130,7 @@ def solve(
     if aclnn:
         check_aclnn({shape, outputs_shape, shape if forced is None else forced}, (dtype, outputs_dtype))
     dtype = check_dtypes(dtype, outputs_dtype)
-    inferred = shape if aclnn else parse_shape(infer_shape(shape, outputs_shape, revision=revision))
+    inferred = shape if aclnn else parse_shape(shape_of_y(shape, outputs_shape, revision))
     y = inferred if forced is None else forced
     if revision == "after" and y != shape:
         raise Rejected(f"y must have the shape of the inputs, {list(shape)}, not {list(y)}")
@@ -146,14 +146,21 @@ def solve(
         own, view, schedule, held = _flat(elements, tile or flat_tile(capacity), cores)
     else:
         own, view, schedule, held = _broadcasting(inputs, y, capacity, cores, tile)
-    fields: dict[str, Any] = {name: [] if name in _ARRAY_FIELDS else 0 for name in MEANINGS}
-    fields |= {"totalElements": elements, **own}
-    others: dict[str, Any] = {"outputs_shape": None if outputs_shape == shape else outputs_shape, "outputs_dtype": None}
-    others |= {"y_shape": None if y == inferred else y, "revision": revision, "aclnn": bool(aclnn), "tile": tile}
+    fields = {**_ZEROS, "totalElements": elements, "outputDims": [], "gradStrides": [], "outStrides": [], **own}
     return Plan(
         operator="selu_grad",
         template="broadcast" if fields["schMode"] else "flat",
-        arguments={"shape": shape, "dtype": dtype, **others, **hardware},
+        arguments={
+            "shape": shape,
+            "dtype": dtype,
+            "outputs_shape": None if outputs_shape == shape else outputs_shape,
+            "outputs_dtype": None,
+            "y_shape": None if y == inferred else y,
+            "revision": revision,
+            "aclnn": bool(aclnn),
+            "tile": tile,
+            **hardware,
+        },
         patches=("tile",),
         fields=fields if revision == "before" else {name: fields[name] for name in _FIELDS_AFTER},
         meanings=MEANINGS,

@@ -15,6 +15,11 @@ MAX_LAST_DIMENSION_950 = 10145
 BAD_DIMENSION = "ERROR_INVALID_TENSOR_DIM"
 
 
+def _check_quant_type(quant_type: int) -> None:
+    if quant_type != 0:
+        raise Rejected(f"quant_type must be 0 (per token), not {quoted(quant_type)}", "ERROR_INVALID_PARAM")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Param:
     """ATB's ``SwigluQuantParam``: ``quant_type`` must be 0 (per token), and ``reserved`` 8 zero bytes.
@@ -26,8 +31,7 @@ class Param:
     reserved: bytes = bytes(8)
 
     def __post_init__(self) -> None:
-        if self.quant_type != 0:
-            raise Rejected(f"quant_type must be 0 (per token), not {quoted(self.quant_type)}", "ERROR_INVALID_PARAM")
+        _check_quant_type(self.quant_type)
         if list(self.reserved) != [0] * 8:
             raise Rejected(f"reserved must be 8 zero bytes, not {quoted(self.reserved)}", "ERROR_INVALID_PARAM")
 
@@ -37,7 +41,7 @@ class Param:
 
 def check_call(shape: ShapeLike, dtype: Any, quant_type: int, chip: str) -> tuple[Shape, str, Chip]:
     found, shape = parse_chip(chip), parse_shape(shape)
-    Param(quant_type=quant_type)
+    _check_quant_type(quant_type)
     if found.arch not in (ATLAS_A2, REGBASE):
         raise Rejected(f"SwigluQuant needs a 910B, 910_93 or 950, not a {found.name}", "ERROR_INVALID_PARAM")
     dtype = require_dtype("x's dtype", dtype, DTYPES, "ERROR_INVALID_TENSOR_INI_MATCH")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...hardware.buffers import Finding
 from ...hardware.integers import MAX_REPEATS, round_up
-from ...hardware.schedules import GridSchedule, Run, grid_schedule
+from ...hardware.schedules import GridSchedule, grid_schedule
 
 BUDGET_BYTES_PER_ELEMENT = 25
 ELEMENTS_PER_BLOCK = 16
@@ -23,38 +23,34 @@ class Split(NamedTuple):
 
     rows: int
     width: int
-    head: Run
-    tail: Run
+    cores: int
+    head_cores: int
+    head_rows: int
+    tail_rows: int
     head_tile: int
     tail_tile: int
-
-    @property
-    def cores(self) -> int:
-        return self.head.cores + self.tail.cores
-
-    @property
-    def tile(self) -> int:
-        return max(self.head_tile, self.tail_tile)
+    tile: int  # the longer of the two
 
     def fields(self, columns: int) -> dict[str, int]:
         """The fields that both hosts have, in the order that both give them."""
         return {
             "rowLen": self.rows % UINT32,
             "colLen": self.width,
-            "rowLenPerHeadCore": self.head.length,
-            "rowLenPerTailCore": self.tail.length,
+            "rowLenPerHeadCore": self.head_rows,
+            "rowLenPerTailCore": self.tail_rows,
             "basicRowLenHeadCore": self.head_tile,
             "basicRowLenTailCore": self.tail_tile,
             "basicColLen": columns,
-            "headCoreNum": self.head.cores,
+            "headCoreNum": self.head_cores,
             "realCoreNum": self.cores,
         }
 
     def schedule(self, columns: int) -> GridSchedule:
-        return grid_schedule([[self.head, self.tail], [Run(1, columns)]], lambda *extent: (self.tile, columns))
+        down = (self.head_cores, self.head_rows), (self.cores - self.head_cores, self.tail_rows)
+        return grid_schedule([down, [(1, columns)]], lambda *extent: (self.tile, columns))
 
     def lost_rows(self) -> Iterator[Finding]:
-        lost = self.rows - self.head.cores * self.head.length - self.tail.cores * self.tail.length
+        lost = self.rows - self.head_cores * self.head_rows - (self.cores - self.head_cores) * self.tail_rows
         if self.rows >= UINT32:
             message = (
                 f"rowLen is 32 bits wide, so {self.rows:,} rows wrap to {self.rows % UINT32:,}; the rest are lost."
@@ -71,7 +67,7 @@ class Split(NamedTuple):
 def split_rows(rows: int, width: int, cores: int, tile: int) -> Split:
     """Head cores take one row more than tail cores. The sums wrap at 32 bits, as upstream's do."""
     seen = rows % UINT32
-    used = max(1, min(cores, seen))
-    head = Run(seen % used, (seen + used - 1) % UINT32 // used)
-    tail = Run(used - head.cores, seen // used)
-    return Split(rows, width, head, tail, min(tile, head.length), min(tile, tail.length))
+    used = min(cores, seen) or 1
+    head_rows, tail_rows = (seen + used - 1) % UINT32 // used, seen // used
+    head_tile, tail_tile = min(tile, head_rows), min(tile, tail_rows)
+    return Split(rows, width, used, seen % used, head_rows, tail_rows, head_tile, tail_tile, max(head_tile, tail_tile))

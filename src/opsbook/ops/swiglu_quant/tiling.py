@@ -73,7 +73,7 @@ def solve(
     template = on_950 if found.arch == REGBASE else on_910b
     rows, width = shape[0], shape[1] // 2
     columns = template.tile_columns(width, ub_size)
-    split = split_rows(rows, width, cores, tile or max(1, rows_per_tile(width, ub_size)))
+    split = split_rows(rows, width, cores, tile or rows_per_tile(width, ub_size) or 1)
     schedule = split.schedule(columns)
     return Plan(
         operator="swiglu_quant",
@@ -88,7 +88,7 @@ def solve(
         view=(rows, width),
         buffers=template.kernel_buffers(split.tile, columns),
         schedule=schedule,
-        knob=Knob(max(1, split.tile), "row"),
+        knob=Knob(split.tile or 1, "row"),
         own_findings=(*split.lost_rows(), *template.faults(split, columns, schedule)),
         bytes_moved=rows * (2 * shape[1] + width + 4),  # ATB's own tensors
         write_notes=partial(_notes, template.kernel_buffers, split.tile, columns, ub_size),
