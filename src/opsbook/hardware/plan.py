@@ -65,7 +65,6 @@ class Plan(Shown):
     template: str = ""
     arguments: Mapping[str, Any]
     patches: tuple[str, ...] = ()  # the arguments that, if given, depart from upstream's code
-    fields: Mapping[str, Any]
     meanings: Mapping[str, str]
     ub_size: int
     cores: int
@@ -78,14 +77,15 @@ class Plan(Shown):
     knob: Knob | None = None
     bytes_moved: int | None = None
     own_findings: tuple[Finding, ...] = ()
-    # A search never reads these, so they wait. They are partials and not closures, so that a plan pickles.
+    # A verdict needs none of these, so they wait. They are partials and not closures, so that a plan pickles.
+    write_fields: Callable[[], Mapping[str, Any]] = field(compare=False)
     write_notes: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
-    write_test_string: Callable[[], str] | None = field(default=None, compare=False)
+    write_test_string: Callable[[Mapping[str, Any]], str] | None = field(default=None, compare=False)
     conditions: Callable[["Plan"], Mapping[str, bool]] | None = field(default=None, compare=False)  # by edge
 
     if not TYPE_CHECKING:  # a frozen dataclass's own __init__ takes as long as the rest of a small plan
 
-        def __init__(self, **parts):
+        def __init__(self, **parts: Any) -> None:
             object.__setattr__(self, "__dict__", parts)
 
     @classmethod
@@ -121,7 +121,7 @@ class Plan(Shown):
         return cls(
             operator=str(name),
             arguments=own | hardware,
-            fields=fields,
+            write_fields=fields.copy,
             meanings={},
             ub_size=ub_size,
             cores=cores,
@@ -137,12 +137,16 @@ class Plan(Shown):
         return self.arguments.get("revision")
 
     @cached_property
+    def fields(self) -> Mapping[str, Any]:
+        return self.write_fields()
+
+    @cached_property
     def notes(self) -> tuple[str, ...]:
         return tuple(self.write_notes())
 
     @cached_property
     def test_string(self) -> str | None:
-        return self.write_test_string() if self.write_test_string else None
+        return self.write_test_string(self.fields) if self.write_test_string else None
 
     @cached_property
     def edges(self) -> frozenset[str]:
@@ -175,7 +179,7 @@ class Plan(Shown):
         for found in self.own_findings:
             if found.severity == "error":
                 return False
-        return fits(self.buffers, self.ub_size) and fits(self.second_phase, self.ub_size)
+        return fits(self.buffers, self.ub_size) and (not self.second_phase or fits(self.second_phase, self.ub_size))
 
     def tiles(self) -> Iterator[Tile]:
         """Every tile, lazily and core by core, each with ``.core`` and ``.index`` (slices into ``view``).

@@ -1,7 +1,5 @@
 """Broadcasting and strides."""
 
-import math
-
 from ..text.spelling import Shape
 
 

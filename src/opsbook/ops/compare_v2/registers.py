@@ -99,23 +99,24 @@ def parts(steps: Steps, tmp_size: int | None, ub_size: int) -> dict[str, Any]:
     """What this routine decides of a `Plan`."""
     buffers, step = _buffers(steps, tmp_size), steps.step
     too_large = {name: (count, "uint16") for name, count in _counts(steps).items() if count > MAX_COUNT}
+    fields = {
+        "method": "register",
+        "form": "1-D" if steps.rows == 1 else "2-D",
+        "compared_as": compared_as(steps.dtype, steps.mode),
+        "rows": steps.rows,
+        "columns": steps.columns,
+        "stride": steps.stride,
+        "step": step,
+        "full_steps": ceil_div(steps.columns, step) - 1,
+        "tail": last_piece(steps.columns, step),
+        "operand_loaded": steps.loaded,
+        "result_written": buffers[-2].touched,
+        "temp_requested": TEMP_REQUESTED,
+        "temp_size": buffers[-1].size,
+        "temp_written": 0,
+    }
     return {
-        "fields": {
-            "method": "register",
-            "form": "1-D" if steps.rows == 1 else "2-D",
-            "compared_as": compared_as(steps.dtype, steps.mode),
-            "rows": steps.rows,
-            "columns": steps.columns,
-            "stride": steps.stride,
-            "step": step,
-            "full_steps": ceil_div(steps.columns, step) - 1,
-            "tail": last_piece(steps.columns, step),
-            "operand_loaded": steps.loaded,
-            "result_written": buffers[-2].touched,
-            "temp_requested": TEMP_REQUESTED,
-            "temp_size": buffers[-1].size,
-            "temp_written": 0,
-        },
+        "write_fields": fields.copy,
         "meanings": MEANINGS,
         "buffers": buffers,
         "passes": (1, min(steps.columns, step)),

@@ -72,24 +72,25 @@ def parts(split: Split, tmp_size: int | None, ub_size: int) -> dict[str, Any]:
     group, buffers = split.group_sizes[0], _buffers(split, tmp_size)
     by_rows = split.path(group) == "long"
     pass_rows = 1 if by_rows or split.method == "nan_repair" else group
+    fields = {
+        "method": split.method,
+        "path": split.path(group),
+        "rows": rows,
+        "columns": columns,
+        "stride": stride,
+        "row_groups": ceil_div(rows, group),
+        "group_rows": group,
+        "last_path": split.path(split.group_sizes[-1]),
+        "repeats": split.repeats,
+        "tail": split.tail,
+        "tail_blocks": ceil_div(split.tail * split.size, BLOCK_BYTES),
+        "passes": split.passes(group),
+        "temp_requested": temp.requested(split),
+        "temp_size": buffers[-1].size,
+        "temp_written": buffers[-1].touched,
+    }
     return {
-        "fields": {
-            "method": split.method,
-            "path": split.path(group),
-            "rows": rows,
-            "columns": columns,
-            "stride": stride,
-            "row_groups": ceil_div(rows, group),
-            "group_rows": group,
-            "last_path": split.path(split.group_sizes[-1]),
-            "repeats": split.repeats,
-            "tail": split.tail,
-            "tail_blocks": ceil_div(split.tail * split.size, BLOCK_BYTES),
-            "passes": split.passes(group),
-            "temp_requested": temp.requested(split),
-            "temp_size": buffers[-1].size,
-            "temp_written": buffers[-1].touched,
-        },
+        "write_fields": fields.copy,
         "meanings": MEANINGS,
         "buffers": buffers,
         "passes": (pass_rows, columns if by_rows else min(columns, split.lanes)),

@@ -4,6 +4,8 @@ import math
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from ...hardware.chips import REGBASE, Chip, parse_chip
@@ -75,8 +77,6 @@ def scale_shape(shape: Shape, axis: int, block_size: int) -> Shape:
 
 def parse_dst(dst: Any) -> str:
     """A format by name, or by its `dst_type` code."""
-    if type(dst) is str and dst in FORMATS:
-        return dst
     code = int(dst) if isinstance(dst, int | str) and str(dst).strip().isdecimal() else None
     return require_dtype("dst", dst if code is None else BY_CODE.get(code, dst), FORMATS)
 
@@ -100,14 +100,36 @@ def check_blocks(shape: Shape, axis: int, block_size: int) -> tuple[int, int]:
     return axis % rank - rank, block_size
 
 
+def _read(rank: int, *spelled: Any) -> Attributes:
+    dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = spelled
+    return Attributes(
+        parse_dst(dst),
+        *check_blocks((1,) * rank, axis, block_size),
+        parse_choice("round_mode", round_mode, ROUND_MODES),
+        parse_int("scale_alg", scale_alg),
+        to_float32(parse_float("dst_type_max", dst_type_max)),
+        to_float32(parse_float("max_low_bound", max_low_bound)),
+    )
+
+
+_read_again = lru_cache(maxsize=1024, typed=True)(_read)
+_spelled = itemgetter(*Attributes.__match_args__)
+
+
+def read_attributes(rank: int, call: Mapping[str, Any]) -> Attributes:
+    """A search gives the same few again and again, so plain ones are read once."""
+    spelled = _spelled(call)
+    for value in spelled:
+        if type(value) not in (int, str) and (type(value) is not float or math.copysign(1, value) < 0):
+            return _read(rank, *spelled)  # it may not be hashable, and as a key -0.0 is 0.0
+    return _read_again(rank, *spelled)
+
+
 def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[Shape, str, Attributes]:
     """`call` has the attributes by name, as they were spelled."""
-    shape, dtype, dst = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES), parse_dst(call["dst"])
-    axis, block_size = check_blocks(shape, call["axis"], call["block_size"])
-    round_mode = parse_choice("round_mode", call["round_mode"], ROUND_MODES)
-    scale_alg = parse_int("scale_alg", call["scale_alg"])
-    dst_type_max = to_float32(parse_float("dst_type_max", call["dst_type_max"]))
-    max_low_bound = to_float32(parse_float("max_low_bound", call["max_low_bound"]))
+    shape, dtype = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES)
+    attributes = read_attributes(len(shape), call)
+    dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = vars(attributes).values()
 
     if 0 in shape:
         raise Rejected(f"x must not be empty, but its shape is {list(shape)}")
@@ -128,4 +150,4 @@ def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[S
     # Upstream's test for zero passes anything up to float32's epsilon, and +Inf.
     if scale_alg != 1 and not (max_low_bound <= _EPSILON or max_low_bound == math.inf):
         raise Rejected(f"max_low_bound must be 0 unless scale_alg is 1, but it is {max_low_bound:.7g}")
-    return shape, dtype, Attributes(dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
+    return shape, dtype, attributes

@@ -13,6 +13,8 @@ from .contract import ROUND_MODES
 from .patch import resized
 from .problem import RESERVED_BYTES, Problem
 
+_ROUNDING_KEYS = {mode: key for key, mode in enumerate(ROUND_MODES, 1)}
+
 
 def groups_per_ub(problem: Problem) -> int:
     """A group is two blocks along the axis, one register wide."""
@@ -23,8 +25,8 @@ def groups_per_ub(problem: Problem) -> int:
     return (problem.ub_size - RESERVED_BYTES) // group_bytes
 
 
-def _common_fields(problem: Problem, template: int) -> dict[str, Any]:
-    rounding = 1 + list(ROUND_MODES).index(problem.attributes.round_mode)
+def _common_fields(problem: Problem, template: int, capacity: int) -> dict[str, Any]:
+    rounding = _ROUNDING_KEYS[problem.attributes.round_mode]
     return {
         "tilingKey": template + 32 * (problem.attributes.scale_rule + 1) + 256 * rounding,
         "quantAxisSize": problem.length,
@@ -32,7 +34,7 @@ def _common_fields(problem: Problem, template: int) -> dict[str, Any]:
         "nAlignBlockCount": ceil_div(problem.inner, problem.lanes),
         "mAlignGroupCount": ceil_div(problem.blocks, 2),
         "quantAxisIsOdd": problem.blocks % 2,
-        "groupPerUb": groups_per_ub(problem),
+        "groupPerUb": capacity,
     }
 
 
@@ -40,7 +42,7 @@ def small_fields(problem: Problem) -> dict[str, Any]:
     groups, capacity = problem.outer * ceil_div(problem.blocks, 2), groups_per_ub(problem)
     cores = ceil_div(groups, ceil_div(groups, problem.cores))
     task_groups = min(capacity, ceil_div(groups, cores))
-    return _common_fields(problem, 4) | {
+    return _common_fields(problem, 4, capacity) | {
         "usedCoreNum": cores,
         "mAlignBlockCount": problem.blocks,
         "totalGroupNum": groups,
@@ -52,10 +54,11 @@ def small_fields(problem: Problem) -> dict[str, Any]:
 
 
 def large_fields(problem: Problem) -> dict[str, Any]:
-    height = 2 * groups_per_ub(problem) * problem.block
+    capacity = groups_per_ub(problem)
+    height = 2 * capacity * problem.block
     down, across = ceil_div(problem.length, height), ceil_div(problem.inner, problem.lanes)
     tasks = problem.outer * down * across
-    return _common_fields(problem, 5) | {
+    return _common_fields(problem, 5, capacity) | {
         "usedCoreNum": min(problem.cores, tasks),
         "mAlignBlockCount": down,
         "totalTaskNum": tasks,

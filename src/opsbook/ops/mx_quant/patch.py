@@ -57,10 +57,8 @@ def _parse_split(split: ShapeLike) -> Shape:
     return counts
 
 
-def resolved_sizes(sizes: Sizes | str | None, template: str, fields: Mapping[str, Any]) -> dict[str, int] | None:
+def resolved_sizes(sizes: Sizes | str, template: str, fields: Mapping[str, Any]) -> dict[str, int] | None:
     """`buffer_sizes` in bytes, with each function called on the fields."""
-    if not sizes:
-        return None
     if isinstance(sizes, str):
         return parse_sizes("buffer_sizes", sizes) or None
     if not isinstance(sizes, Mapping):

@@ -36,6 +36,10 @@ def choose_template(problem: Problem) -> str:
     return "optimized_small" if problem.block == 32 else "generic"
 
 
+def _all_fields(struct: str, problem: Problem, own: dict[str, Any]) -> dict[str, Any]:
+    return in_struct_order(struct, problem.shared_fields() | own)
+
+
 def solve(
     shape: ShapeLike,
     dtype: Any,
@@ -75,21 +79,23 @@ def solve(
     template = choose_template(problem)  # before the patch, which must not sway it
     problem.patch = parse_patch(template, tile, split, reserve, max_blocks)
     struct, host, kernel = _TEMPLATES[template]
-    fields = in_struct_order(struct, problem.shared_fields() | host(problem))
-    sizes = resolved_sizes(buffer_sizes, template, fields)
+    fields = host(problem)
+    write_fields = partial(_all_fields, struct, problem, fields)
+    sizes = resolved_sizes(buffer_sizes, template, write_fields()) if buffer_sizes else None
     parts = kernel(problem, fields, sizes)
     if unchecked := attributes.unchecked():
         warning = Finding("suspected_defect", "warning", unchecked, code="unchecked_attribute")
         parts["own_findings"] = (*parts.get("own_findings", ()), warning)
-    patches = problem.patch._asdict() | {"buffer_sizes": sizes}
+    arguments = {"shape": shape, "dtype": dtype, **vars(attributes), "revision": revision}
+    arguments["tile"], arguments["split"], arguments["reserve"], arguments["max_blocks"] = problem.patch
     return Plan(
         operator="mx_quant",
         template=template,
-        arguments={"shape": shape, "dtype": dtype, **vars(attributes), "revision": revision, **patches, **hardware},
+        arguments={**arguments, "buffer_sizes": sizes, **hardware},
         patches=_PATCHES,
-        fields=fields,
+        write_fields=write_fields,
         meanings=MEANINGS,
-        write_test_string=partial(string_of, struct, fields),
+        write_test_string=partial(string_of, struct),
         conditions=conditions,
         bytes_moved=problem.bytes_moved,
         ub_size=ub_size,

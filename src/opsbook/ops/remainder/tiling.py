@@ -44,8 +44,6 @@ MEANINGS = {
     "inputBrcStrides": "their strides; 0 repeats",
 }
 
-Tiling = tuple[int, dict[str, Any], DealtSchedule]  # key, fields, schedule
-
 
 def merge_axes(x: Shape, y: Shape, out: Shape) -> tuple[Shape, ...]:
     """The three shapes without axes of length 1, and with neighbours that broadcast alike made one."""
@@ -95,18 +93,13 @@ def _largest_cut_into(out: Shape, tiles: int) -> int:
     return 0
 
 
-def _one_axis(x: Shape, y: Shape, out: Shape, tile: int, cores: int) -> Tiling:
+def _one_axis(out: Shape, tile: int, cores: int) -> tuple[DealtSchedule, int]:
+    """The tiles, and the cores that they take."""
     (length,) = out
     tiles = ceil_div(length, tile)
     # At least two tiles a core, so that double buffering has something to overlap.
     used = ceil_div(tiles, max(2, ceil_div(tiles, cores)))
-    fields = {
-        "dimLen": length,
-        "tileNum": tile,
-        "blockNum": used,
-        "scalarFlag": (x == (1,)) + 2 * (y == (1,)),
-    }
-    return 8, fields, DealtSchedule(out, (min(tile, length),), ceil_div(tiles, used))
+    return DealtSchedule(out, (min(tile, length),), ceil_div(tiles, used)), used
 
 
 def _split(out: Shape, elements: int) -> tuple[int, int]:
@@ -122,28 +115,40 @@ def _tile_count(out: Shape, elements: int) -> int:
     return math.prod(out[:axis]) * ceil_div(out[axis], step)
 
 
-def _several_axes(x: Shape, y: Shape, out: Shape, elements: int, cores: int) -> Tiling:
+def _several_axes(out: Shape, elements: int, cores: int) -> tuple[DealtSchedule, int]:
     axis, step = _split(out, elements)
-    pieces = ceil_div(out[axis], step)
-    tiles = math.prod(out[:axis]) * pieces
-    per_core = ceil_div(tiles, cores)
-    fields = {
+    tiles = math.prod(out[:axis]) * ceil_div(out[axis], step)
+    tile, per_core = (1,) * axis + (min(step, out[axis]),) + out[axis + 1 :], ceil_div(tiles, cores)
+    return DealtSchedule(out, tile, per_core), ceil_div(tiles, per_core)
+
+
+def _fields(x: Shape, y: Shape, cut: DealtSchedule, elements: int, used: int, ub_size: int) -> dict[str, Any]:
+    out, (axis, step) = cut.view, _split(cut.view, elements)
+    launch = {
+        "tilingKey": 8 if len(out) == 1 else int(len(out) - axis > 5),
+        "blockDim": used,
+        "workspace": WORKSPACE_BYTES,
+        "localMemorySize": ub_size - CACHE_BYTES,
+    }
+    if len(out) == 1:
+        scalars = (x == (1,)) + 2 * (y == (1,))
+        return {**launch, "dimLen": out[0], "tileNum": elements, "blockNum": used, "scalarFlag": scalars}
+    return {
+        **launch,
         "shapeLen": len(out),
         "ubSplitAxis": axis,
         "ubFormer": step,
         "ubTail": last_piece(out[axis], step),
-        "ubOuter": pieces,
-        "blockFormer": per_core,
-        "blockTail": last_piece(tiles, per_core),
-        "blockNum": ceil_div(tiles, per_core),
-        "dimProductBeforeUbInner": tiles,
+        "ubOuter": ceil_div(out[axis], step),
+        "blockFormer": cut.per_core,
+        "blockTail": last_piece(cut.tile_count, cut.per_core),
+        "blockNum": used,
+        "dimProductBeforeUbInner": cut.tile_count,
         "elemNum": elements,
         "outputDims": list(out),
         "inputBrcDims": [list(x), list(y)],
         "inputBrcStrides": [broadcast_strides(x, out), broadcast_strides(y, out)],
     }
-    tile = (1,) * axis + (min(step, out[axis]),) + out[axis + 1 :]
-    return int(len(out) - axis > 5), fields, DealtSchedule(out, tile, per_core)
 
 
 def solve(
@@ -177,30 +182,24 @@ def solve(
     x, y, view = merge_axes(shape, other, out)
     tile = None if tile is None else parse_int("tile", tile, 1)
     elements, pool = tile or _hosts_tile(view, dtype, ub_size, cores), POOLS[dtype]
-    key, fields, schedule = (_one_axis if len(view) == 1 else _several_axes)(x, y, view, elements, cores)
+    schedule, used = (_one_axis if len(view) == 1 else _several_axes)(view, elements, cores)
     other_shape = None if other == shape else other
-    launch = {
-        "tilingKey": key,
-        "blockDim": fields["blockNum"],
-        "workspace": WORKSPACE_BYTES,
-        "localMemorySize": ub_size - CACHE_BYTES,
-    }
     return Plan(
         operator="remainder",
         template="one axis" if len(view) == 1 else "broadcast",
         arguments={"shape": shape, "dtype": dtype, "other_shape": other_shape, "tile": tile, **hardware},
         patches=("tile",),
-        fields=launch | fields,
         meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,
-        cores_used=fields["blockNum"],
+        cores_used=used,
         view=view,
         buffers=pool.buffers(elements),
         schedule=schedule,
         knob=Knob(elements, "element", BLOCK_BYTES // pool.widest),
         own_findings=pool.findings(elements, ub_size),
         bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(other) + math.prod(out)),
+        write_fields=partial(_fields, x, y, schedule, elements, used, ub_size),
         write_notes=partial(pool.notes, elements, ub_size),
         conditions=conditions,
     )

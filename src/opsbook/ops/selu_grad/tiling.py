@@ -79,6 +79,10 @@ def _broadcasting(
     return fields, (rows, inner), DealtSchedule((rows, inner), (1, item), per_block), item
 
 
+def _in_struct(fields: dict[str, Any], revision: str) -> dict[str, Any]:
+    return fields if revision == "before" else {name: fields[name] for name in _FIELDS_AFTER}
+
+
 def _faults(fields: dict[str, Any], shape: Shape) -> Iterator[Finding]:
     if fields["blockDim"] > MAX_BLOCKS:
         message = f"blockDim is {fields['blockDim']:,}, past the documented maximum of {MAX_BLOCKS:,}."
@@ -162,7 +166,7 @@ def solve(
             **hardware,
         },
         patches=("tile",),
-        fields=fields if revision == "before" else {name: fields[name] for name in _FIELDS_AFTER},
+        write_fields=partial(_in_struct, fields, revision),
         meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,

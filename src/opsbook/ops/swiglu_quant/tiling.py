@@ -80,7 +80,7 @@ def solve(
         template="per token",
         arguments={"shape": shape, "dtype": dtype, "quant_type": 0, "tile": tile, **hardware},
         patches=("tile",),
-        fields=template.host_fields(split, columns, _TILING_KEYS[dtype], ub_size, cores),
+        write_fields=partial(template.host_fields, split, columns, _TILING_KEYS[dtype], ub_size, cores),
         meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,
