@@ -17,6 +17,7 @@ parts:
       - file: book/budget
       - file: book/hunt
       - file: book/tune
+      - file: book/cases
       - file: book/diagnose
       - file: book/tolerances
   - caption: Reference
@@ -24,6 +25,7 @@ parts:
       - file: book/api
       - file: book/cli
       - file: book/files
+      - file: book/case_lists
       - file: book/chips
       - file: book/performance
       - file: book/sources

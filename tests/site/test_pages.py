@@ -64,6 +64,7 @@ TYPED = {
         "infer_shape": {"shape": "-1,7", "outputs_shape": "5,7"},
     },
     "budget": {"budget": {"ub_size": "245760"}},
+    "cases": {"cases": {"revision": "before"}},
 }
 
 
