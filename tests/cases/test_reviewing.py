@@ -80,6 +80,7 @@ def test_chips(atb, ttk):
         ["910_93"],
         [],
     ]
+    assert chips(both, "310P,950,A3") == ["950", "910_93"]
     assert only_row(both, chip="Ascend910B3").plan.cores == 40
     assert [chips(atb(SocVersion=""), chip) for chip in (None, "310P", "310B")] == [["910B"], ["310P"], []]
     assert chips(ttk(soc_series="('Ascend910B',)"), "910_93") == []
@@ -200,7 +201,7 @@ def test_the_json(command):
 
 def test_the_panel():
     assert "1 case judged: 1 fit" in answer(PANEL, PANEL.examples).html
-    pasted = answer(PANEL, {"text": (LISTS / "atb_swiglu_quant.csv").read_text(), "chip": "950"})
+    pasted = answer(PANEL, {"text": (LISTS / "atb_swiglu_quant.csv").read_text(), "chip": "950,310P"})
     assert "3 cases judged" in pasted.html
     assert "<svg" in pasted.html
     assert not answer(PANEL, {"text": "a,b"}).ok

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from .. import ops
-from ..hardware.chips import parse_chip
+from ..hardware.chips import parse_chip, parse_chips
 from ..hardware.dtypes import parse_dtype
 from ..ops.listing import Entry, Listing, Signature
 from ..text.display import counted
@@ -141,6 +141,11 @@ def chip_label(name: str) -> str:
     except ValueError:
         return name
     return found.part or found.name
+
+
+def chips_in(text: str | None) -> list[str]:
+    """Those that a user asks for."""
+    return [] if text is None else list(dict.fromkeys(map(chip_label, parse_chips(str(text)))))
 
 
 def soc_name(label: str) -> str:

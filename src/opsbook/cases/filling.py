@@ -12,7 +12,7 @@ from ..ops.params import arguments
 from ..search.rows import Row, attempt
 from ..search.shrinking import Smallest
 from ..text.errors import NotModelled
-from .case import Case, Progress, chip_named, listing_of
+from .case import Case, Progress, chips_in, listing_of
 from .judging import default_chip
 from .reviewing import Review, reviewed
 
@@ -22,14 +22,14 @@ _CALLS, _CORNER_CALLS = 20_000, 3_000
 
 
 def _chips(operator: str, chip: str | None) -> list[str]:
-    """One for each architecture on which the operator has plans, its default first."""
+    """Those asked for, or else one for each architecture on which the operator has plans, its default first."""
     declared = OPERATORS[operator]
     usual = arguments(declared.params, declared.examples)
-    if chip is not None:
-        found = chip_named(chip)
-        if (row := attempt(declared.function, usual | {"chip": chip})).plan is None:
+    for label in (asked := chips_in(chip)):
+        if (row := attempt(declared.function, usual | {"chip": label})).plan is None:
             raise (ValueError if row.verdict == "refused" else NotModelled)(row.reason)
-        return [found.part or found.name]
+    if asked:
+        return asked
     by_arch: dict[str, str] = {}
     for family in (default_chip(operator), *FAMILIES):
         if attempt(declared.function, usual | {"chip": family}).plan is not None:

@@ -1,6 +1,6 @@
 """One case, on each chip that it names: what opsbook says, and whether the list expects that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
@@ -56,22 +56,22 @@ def _family(label: str) -> str:
         return label
 
 
-def chips_of(case: Case, chip: str | None) -> list[str]:
-    """Those that the case runs on; given a chip, that one if the case runs on it."""
+def chips_of(case: Case, asked: Sequence[str]) -> list[str]:
+    """Those that the case runs on; if any are asked for, then of those."""
     excluded = set(map(_family, case.not_chips))
-    if chip is not None:
+    if asked:
         named = set(map(_family, case.chips))
         named |= {_ALSO_COVERS.get((case.format, family), family) for family in named}
-        return [chip] if _family(chip) in (named or {_family(chip)}) - excluded else []
+        return [chip for chip in asked if _family(chip) in (named or {_family(chip)}) - excluded]
     if case.chips:
         return [label for label in dict.fromkeys(case.chips) if _family(label) not in excluded]
     default = default_chip(str(case.operator))
     return [family for family in (default, *FAMILIES) if family not in excluded][:1]
 
 
-def rows_of(case: Case, chip: str | None = None, revision: str | None = None) -> Iterator[CaseRow]:
+def rows_of(case: Case, chips: Sequence[str] = (), revision: str | None = None) -> Iterator[CaseRow]:
     entry = entry_of(case)
-    for label in chips_of(case, chip):
+    for label in chips_of(case, chips):
         call = {**(case.arguments or {}), "chip": label} | ({"revision": revision} if revision else {})
         try:
             if label not in FAMILIES:

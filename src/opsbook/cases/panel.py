@@ -34,13 +34,13 @@ def review_pasted(text: str, chip: str | None = None, revision: str | None = Non
 PANEL = Interface(
     "cases",
     review_pasted,
-    "What does this list miss?",
+    "Case list review",
     example={"text": _example()},
-    kinds={"text": "long"},
+    kinds={"text": "code", "chip": "list"},  # as code, it stays out of the page's address, which a server sees
     choices={"revision": ("before", "after", "latest")},
     help={
         "text": "a TTK or ATB list with its header, or an ATK list",
-        "chip": "judge on this chip only, instead of on those that each case names",
+        "chip": "judge on these chips only, instead of on those that each case names",
         "revision": "for each operator that has revisions",
     },
 )

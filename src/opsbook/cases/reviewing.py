@@ -11,7 +11,7 @@ from ..text.display import Block, Shown
 from ..text.errors import Rejected, quoted
 from ..text.spelling import parse_revision
 from . import showing
-from .case import Case, Progress, chip_named, entry_of, listing_of, listings, piling_up
+from .case import Case, Progress, chips_in, entry_of, listing_of, listings, piling_up
 from .judging import CaseRow, row_json, rows_of
 
 
@@ -54,14 +54,15 @@ class Review(Shown):
         }
         self._revisions = revisions
 
-    def _add(self, case: Case, chip: str | None) -> None:
+    def _add(self, case: Case, chips: Sequence[str]) -> None:
         if not case.has_call:
             (self.errors if case.error else self.skipped).append(case)
             return
         operator = str(case.operator)
-        rows = list(rows_of(case, chip, self._revisions.get(operator)))
+        rows = list(rows_of(case, chips, self._revisions.get(operator)))
         if not rows:
-            self.skipped.append(replace(case, skipped=f"not for the {chip}" if chip else "every chip is ruled out"))
+            reason = f"not for the {' or the '.join(chips)}" if chips else "every chip is ruled out"
+            self.skipped.append(replace(case, skipped=reason))
         for row in rows:
             self.rows.append(row)
             self.counts[row.verdict] += 1
@@ -116,15 +117,13 @@ def reviewed(
     named = {case.operator for case in cases if case.operator or case.has_call} | set(also)
     for operator in named:
         listing_of(operator)
-    if chip is not None:
-        found = chip_named(chip)
-        chip = found.part or found.name
+    chips = chips_in(chip)
     operators = [name for name in listings() if name in named]
     result = Review(operators, revisions_by_operator(revision, operators))
     for number, case in enumerate(cases):
         if progress and number % 500 == 0:
             progress("Reviewing", number / len(cases))
-        result._add(case, chip)
+        result._add(case, chips)
     return result
 
 
@@ -133,7 +132,7 @@ def review(
 ) -> Review:
     """Judge each case on the chips that it names, and find what the list as a whole misses.
 
-    With ``chip``, every case that may run on that chip is judged on it, and the others are skipped. ``revision``
-    is for each operator that has one of that name. ``progress`` is as for ``read``.
+    With ``chip``, which may name several, every case that may run on it is judged on it, and the others are
+    skipped. ``revision`` is for each operator that has one of that name. ``progress`` is as for ``read``.
     """
     return reviewed(list(cases), chip, revision, progress)

@@ -25,7 +25,7 @@ def cases_flags(parser: ArgumentParser) -> None:
         "files", nargs="*", metavar="FILE", help="a TTK list (CSV or .xlsx), an ATK list or an ATB list"
     )
     parser.add_argument("--op", help=f"only this operator, even if no case names it: {', '.join(listings())}")
-    parser.add_argument("--chip", help="judge on this chip only, and skip the cases that name others")
+    parser.add_argument("--chip", help="judge only on this chip, or these, and skip the cases that name others")
     parser.add_argument("--revision", help="for each operator that has one of this name (default latest)")
     parser.add_argument("--encoding", help="of a text that is not UTF-8, such as gb18030")
     parser.add_argument("--sheet", help="a workbook's sheet, if it is not the first")
