@@ -2,6 +2,7 @@
 
 import ast
 import math
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -35,7 +36,9 @@ def _value(node: ast.expr | None) -> Any:
 
 @lru_cache(4096)
 def _parsed(text: str) -> Any:
-    return _value(ast.parse(text, mode="eval").body)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python's advice on source code, such as 4in
+        return _value(ast.parse(text, mode="eval").body)
 
 
 def literal(column: str, text: str) -> Any:

@@ -114,7 +114,7 @@ def _csv_lines(lines: list[str], delimiter: str, start: int) -> Iterator[Line]:
 
 def csv_sheet(text: str) -> Sheet:
     """The separator is the one that makes a header of some line."""
-    lines = io.StringIO(text, newline="").readlines()
+    lines = io.StringIO(text.replace("\0", "\ufffd"), newline="").readlines()  # Python 3.10's csv refuses a NUL
     for start, line in enumerate(lines[:MAX_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             if _is_header(next(_cells([line[: csv.field_size_limit()]], delimiter))):

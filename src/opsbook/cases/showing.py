@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .reviewing import Review
 
 MAX_LISTED = 1000  # past this, a terminal lists only the cases that need attention
-MAX_IN_HTML = 100
+MAX_IN_HTML = 250
 MAX_COLUMNS = 50
 _OPEN_UP_TO = 12
 _BAR = 10
