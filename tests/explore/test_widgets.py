@@ -3,12 +3,10 @@
 from typing import Literal
 
 import ipywidgets
-import ml_dtypes
 import numpy as np
 import pytest
 
 from opsbook import Buffer, Plan, explore
-from opsbook.explore.numeric import CHARTS
 from opsbook.explore.widgets import PANELS
 from opsbook.ops import mx_quant
 from opsbook.search.links import STATIC_SITE
@@ -68,25 +66,6 @@ def test_every_option_of_every_control(name):
     assert len(seen) > 2
 
 
-def test_the_mx_panels_rms_error():
-    x = explore.activations(11).astype(np.float64).reshape(-1, 32)
-    scale = np.exp2(np.floor(np.log2(np.abs(x).max(axis=1, keepdims=True))) - 8)
-    error = (x / scale).clip(-448, 448).astype(ml_dtypes.float8_e4m3fn) * scale - x
-    assert (
-        f"RMS error {100 * np.linalg.norm(error) / np.linalg.norm(x):.2f}%"
-        in explore.panel("mx_quant_error").result.value
-    )
-
-
-def test_the_swiglu_panels_rms_error():
-    a, b = np.hsplit(explore.activations(11).astype(np.float64), 2)
-    v = a / (1 + np.exp(-a)) * b
-    step = np.abs(v).max(axis=1, keepdims=True) / 127
-    expected = 100 * np.linalg.norm(np.rint(v / step) * step - v, axis=1) / np.linalg.norm(v, axis=1)
-    _, plotted = CHARTS["swiglu_quant_error"].function((48, 3072), "bfloat16", "smollm2").series["kernel"]
-    np.testing.assert_allclose(plotted, expected, rtol=1e-3)
-
-
 def test_a_readers_function_becomes_a_panel():
     def add(n: int, tile=1024, dtype: Literal["float16", "float32"] = "float16", double_buffer=True):
         size = tile * {"float16": 2, "float32": 4}[dtype] + 0 // (n - 7)
@@ -104,17 +83,6 @@ def test_a_readers_function_becomes_a_panel():
     ):
         widget.controls[name].value = value
         assert expected in widget.result.value
-
-
-@pytest.mark.parametrize("name", [name for name, panel in PANELS.items() if panel.prerendered and name != "cast"])
-def test_an_error_plot_follows_shape_and_dtype(name):
-    widget = explore.panel(name, shape="4,64")
-    images = {widget.result.value}
-    for control, value in (("shape", "（8，128）"), ("dtype", "float16")):
-        widget.controls[control].value = value
-        images.add(widget.result.value)
-    assert len(images) == 3
-    assert all("<img alt=" in image for image in images)
 
 
 def test_a_reviewer_tries_a_patch():

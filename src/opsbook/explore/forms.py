@@ -1,8 +1,7 @@
 """A panel's face on the static site: a form. The site's panels.js brings it to life."""
 
 import itertools
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from ..ops.declaration import Interface
@@ -19,9 +18,12 @@ def _control(panel: Interface, param: Param, value: str) -> str:
     # A link that leaves a control out means its default, which need not be how the page starts.
     common = f'id="{key}" name="{param.name}" title="{escape(param.help)}" data-default="{escape(param.example)}"'
     common += " data-always" * (param.required or param.name == "revision")
+    if "latest" in param.choices[1:] and param.example not in ("", "latest"):  # a link names it as it is today
+        common += f' data-latest="{escape(param.choices[param.choices.index("latest") - 1])}"'
     typed = f'{common} autocomplete="off" autocapitalize="off" spellcheck="false"'
     if param.kind in ("long", "code"):
-        typed += f' rows="{len(value.splitlines()) + 1}" data-kind="{param.kind}" placeholder="{escape(param.help)}"'
+        rows = min(len(value.splitlines()) + 1, 16)
+        typed += f' rows="{rows}" data-kind="{param.kind}" placeholder="{escape(param.help)}"'
         control = f"<textarea {typed}>{escape(value)}</textarea>"
     elif param.name == "chip":
         control = f'<input type="text" {typed} list="{key}-list" value="{escape(value)}">'
@@ -40,6 +42,17 @@ def options_of(param: Param, value: str) -> list[str]:
     return [*dict.fromkeys(extra for extra in (param.example, value) if extra not in param.choices), *param.choices]
 
 
+def _drawn_ahead(panel: Interface, params: Sequence[Param], values: Mapping[str, str]) -> tuple[str, str]:
+    """The first answer, and all of them in templates, whose images a browser fetches only when they are used."""
+    first, templates = "", []
+    for choices in itertools.product(*(options_of(param, values[param.name]) for param in params)):
+        chosen = dict(zip((param.name for param in params), choices, strict=True))
+        html = answer(panel, {**values, **chosen}).html
+        first = html if chosen.items() <= values.items() else first
+        templates.append(f'<template data-for="{escape("|".join(choices))}">{html}</template>')
+    return first, "".join(templates)
+
+
 def form(panel: Interface, values: Mapping[str, str]) -> str:
     def controls(params: Iterable[Param]) -> str:
         return (
@@ -56,29 +69,22 @@ def form(panel: Interface, values: Mapping[str, str]) -> str:
         )
     if "tile" in values:
         inputs += '<input type="range" class="opsbook-slider" aria-label="Slide to another size" hidden>'
-    if panel.slow:
+    if panel.slow or any(param.kind == "code" for param in params):
         inputs += '<div class="opsbook-search"><progress value="0"></progress><button type="button">Run</button></div>'
     if panel.prerendered:
-        results = ""
-        for choices in itertools.product(*(options_of(param, values[param.name]) for param in params)):
-            chosen = dict(zip((param.name for param in params), choices, strict=True))
-            hidden = " hidden" * (not chosen.items() <= values.items())
-            results += (
-                f'<div data-for="{escape(json.dumps(chosen))}"{hidden}>{answer(panel, {**values, **chosen}).html}</div>'
-            )
+        result, templates = _drawn_ahead(panel, params, values)
         fixed = ", ".join(f"{name} {value}" for name, value in values.items() if name not in panel.prerendered)
         status = (
             f"These figures were drawn when the book was built{escape(fixed and f', with {fixed}')}. "
-            "For the full widget, run <code>make lab</code> or <code>opsbook lab</code>."
+            "For any other value, run <code>make lab</code> or <code>opsbook lab</code>."
         )
     else:
-        results, status = (
-            answer(panel, values).html,
-            "This result is for the values above. Changing them needs JavaScript.",
-        )
+        result, templates = answer(panel, values).html, ""
+        status = "This result is for the values above. Changing them needs JavaScript."
     return (
         f'<form class="opsbook-panel" data-panel="{panel.name}" data-live="{str(not panel.prerendered).lower()}" '
-        f'aria-label="{escape(panel.title)}"><div class="opsbook-title">What if: {escape(panel.title)}</div>'
+        f'aria-label="{escape(panel.title)}" autocomplete="off">'
+        f'<div class="opsbook-head"><div class="opsbook-title">What if: {escape(panel.title)}</div></div>'
         f'{inputs}<div class="opsbook-status" role="status">{status}</div>'
-        f'<div class="opsbook-result">{results}</div></form>'
+        f'<div class="opsbook-result">{result}</div>{templates}</form>'
     )

@@ -12,9 +12,10 @@ from ..numerics import FORMATS, cast, decode
 from ..ops import OPERATORS
 from ..ops.accuracy import Chart
 from ..ops.declaration import Interface
-from ..text.display import Blocks, Picture
+from ..text.display import Blocks, Line, Picture, counted
 from ..text.errors import UpstreamWarning
-from .plots import lines
+from .charts import image_tag
+from .points import Points
 
 
 def _cast(dst: str, round_mode: Literal["rint", "round", "floor", "trunc"]) -> Chart:
@@ -24,7 +25,22 @@ def _cast(dst: str, round_mode: Literal["rint", "round", "floor", "trunc"]) -> C
         name: (x, decode(cast(x, dst, round_mode=round_mode, saturate=saturate), dst))
         for name, saturate in (("saturating", True), ("not saturating", False))
     }
-    return Chart(steps, f"Cast to {dst}, {round_mode}", "input value", "result value", dots=False)
+    return Chart(steps, f"Cast to {dst}, {round_mode}", "input value", "result value", dots=False, errors=False)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def _summary(chart: Chart, label: str, points: Points) -> Line:
+    words, at = counted(points.x.size, "point"), points.worst()
+    broken = chart.errors and not np.isfinite(points.y).all()
+    if chart.errors and at is not None:
+        words += f"; the worst {'finite one ' * broken}is {_number(points.y[at])}{chart.unit}"
+        words += f", at {_number(points.x[at])} (ringed)" if points.y[at] and points.inside[at] else ""
+    if outside := points.outside():
+        words += f"; {outside}"
+    return Line(f"{words}.", label, "warning" if broken else None)
 
 
 def _drawing(name: str, panel: Interface) -> Interface:
@@ -33,12 +49,10 @@ def _drawing(name: str, panel: Interface) -> Interface:
         # The plots are about the very inputs that `run` warns of.
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore", UpstreamWarning)
-            warnings.filterwarnings("ignore", "Data has no positive values")
-            chart = panel.function(**arguments)._asdict()
-            limits = chart.pop("limits")
-            plot = lines(**chart)
-            plot.axes[0].set(**limits)
-            return Blocks(Picture(plot.image_tag(f"{panel.title}. {plot.get_suptitle()}")))
+            chart = panel.function(**arguments)
+            every = {label: Points.of(x, y, chart.xlog, chart.ylog) for label, (x, y) in chart.series.items()}
+            image = Picture(image_tag(chart, every, f"{panel.title}. {chart.title}"))
+        return Blocks(image, *(_summary(chart, label, points) for label, points in every.items()), *chart.notes)
 
     return replace(panel, name=name, function=draw)
 

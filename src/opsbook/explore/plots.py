@@ -1,11 +1,9 @@
 """The book's three kinds of plot, in one style: narrow, large type, a white ground, and more than colour."""
 
-import base64
 import io
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+import textwrap
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from html import escape
 from typing import Any
 
 import matplotlib
@@ -13,15 +11,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from ..text.display import PALETTE
+from ..text.display import counted
+from .points import SERIES_COLOURS, Points, power_label
 
 WIDTH = 5.8  # inches; with 11-point type this is still legible on a phone
 DPI = 150
-_SERIES_COLOURS = [PALETTE[number] for number in (0, 5, 2, 1, 3, 4, 7)]
 _LINE_STYLES = ("-", "--", "-.", ":")
 _MARKERS = "osD^v"
 # The first class is the unremarkable one. The others differ in lightness as well as in hue.
@@ -51,10 +50,6 @@ class Plot(Figure):
             self.savefig(image, format="png", dpi=DPI, facecolor="white")
         return image.getvalue(), {"width": 620}
 
-    def image_tag(self, alt: str) -> str:
-        data = base64.b64encode(self._repr_png_()[0]).decode()
-        return f'<img alt="{escape(alt)}" style="width:620px;max-width:100%" src="data:image/png;base64,{data}">'
-
     def __repr__(self) -> str:
         return f"<Figure: {self.get_suptitle()}>"
 
@@ -79,15 +74,52 @@ def _legend(figure: Figure, handles: Sequence[Any]) -> None:
 def _log_axis(axes: Axes, name: str, base: int) -> None:
     getattr(axes, f"set_{name}scale")("log", base=base, nonpositive="mask")
     axis = getattr(axes, f"{name}axis")
-
-    def label(value: float, position: Any) -> str:
-        power = round(np.log(value) / np.log(base))
-        small = 1 <= value <= 2048 or (base == 10 and 0.01 <= value < 1)
-        return f"{value:g}" if small else f"{base}{str(power).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
-
     # Plain text and no minor ticks: typesetting them would take most of a widget's time.
-    axis.set_major_formatter(FuncFormatter(label))
+    axis.set_major_formatter(FuncFormatter(lambda value, position: power_label(value, base)))
     axis.set_minor_locator(NullLocator())
+
+
+def _draw_series(axes: Axes, label: str, points: Points, number: int, dots: bool, over: int) -> Line2D:
+    """`over` series will be drawn over this one."""
+    colour, dashes, marker = (styles[number % len(styles)] for styles in (SERIES_COLOURS, _LINE_STYLES, _MARKERS))
+    inside = points.inside
+    x, y, beside = np.where(points.placed, points.x, np.nan), np.where(inside, points.y, np.nan), np.pad(inside, 1)
+    # Few dots are hollow, and many shrink from one series to the next, so that one does not hide another.
+    look: Any = {"markersize": 5, "fillstyle": "none", "marker": marker, "linestyle": "" if dots else dashes}
+    if dots and x.size > 400:
+        look |= {"markersize": 2 + min(over, 3), "markeredgewidth": 0, "fillstyle": "full"}
+    elif not dots and x.size > 12:
+        alone = inside & ~beside[:-2] & ~beside[2:]  # a line cannot show these
+        look |= {"markevery": alone} if alone.any() else {"marker": ""}
+    (line,) = axes.plot(x, y, label=label, color=colour, **look)
+    inset = 0.02 + 0.03 * min(over, 3)
+    for chosen, height, sign in ((points.above, 1 - inset, "x"), (points.below, inset, "v")):
+        if chosen.any():
+            x = points.x[chosen]
+            axes.plot(
+                x, np.full(x.size, height), sign, color=colour, markersize=4, transform=axes.get_xaxis_transform()
+            )
+            axes.set_ymargin(max(axes.get_ymargin(), 0.1 + 1.4 * inset))
+    return line
+
+
+def _finish(axes: Axes, series: Collection[Points], xlog: int | None, ylog: int | None) -> None:
+    placed, inside = any(one.placed.any() for one in series), any(one.inside.any() for one in series)
+    for name, base, filled in (("x", xlog, placed), ("y", ylog, inside)):
+        if base and filled:
+            _log_axis(axes, name, base)
+        if not filled:
+            getattr(axes, f"set_{name}ticks")([])
+    if not inside:
+        axes.text(0.5, 0.5, "No point lies within the axes", ha="center", transform=axes.transAxes)
+    axes.grid(True)
+
+
+def _note(axes: Axes, sentences: Iterable[str]) -> None:
+    if text := "\n".join(textwrap.fill(sentence, 72) for sentence in sentences):
+        axes.set_title(text, size=9, weight="normal")
+        figure: Any = axes.figure
+        figure.set_figheight(figure.get_figheight() + 0.16 * len(text.splitlines()))
 
 
 def lines(
@@ -104,32 +136,24 @@ def lines(
     """A matplotlib figure with a line, or with ``dots``, for each label's ``(x, y)``.
 
     ``xlog`` and ``ylog`` are the bases of logarithmic axes. ``marks`` draws a labelled rule at each x.
+    A value that the axis cannot hold (NaN, Inf, or on a logarithmic one 0 or less) goes on its edge, and a note
+    counts them.
     """
+    every = {label: Points.of(x, y, xlog, ylog) for label, (x, y) in series.items()}
     with _figure(title, 3.7) as figure:
         axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
-        styles = zip(*map(itertools.cycle, (_SERIES_COLOURS, _LINE_STYLES, _MARKERS)), strict=True)
-        for (label, (x, y)), (colour, dashes, marker) in zip(series.items(), styles, strict=False):
-            x, y = np.asarray(x, np.float64), np.asarray(y, np.float64)
-            look: Any = {"linestyle": "" if dots else dashes, "marker": marker if dots or x.size <= 12 else ""}
-            # Few dots are hollow, so that one series does not hide another.
-            look |= {"markersize": 2, "markeredgewidth": 0} if x.size > 400 else {"markersize": 5, "fillstyle": "none"}
-            axes.plot(x, y, label=label, color=colour, **look)
-        _legend(figure, list(axes.lines))
+        drawn = [
+            _draw_series(axes, label, points, number, dots, len(every) - 1 - number)
+            for number, (label, points) in enumerate(every.items())
+        ]
+        _legend(figure, drawn)
         for number, (label, at) in enumerate((marks or {}).items()):
             axes.axvline(at, color="#555555", linewidth=0.8, linestyle=":")
-            axes.text(
-                at,
-                0.98 - 0.08 * (number % 2),
-                f"{label} ",
-                ha="right",
-                va="top",
-                size=10,
-                transform=axes.get_xaxis_transform(),
-            )
-        for name, base in (("x", xlog), ("y", ylog)):
-            if base:
-                _log_axis(axes, name, base)
-        axes.grid(True)
+            place: Any = {"ha": "right", "va": "top", "transform": axes.get_xaxis_transform()}
+            axes.text(at, 0.98 - 0.08 * (number % 2), f"{label} ", size=10, **place)
+        _finish(axes, every.values(), xlog, ylog)
+        outside = ((label, one) for label, one in every.items() if not one.inside.all())
+        _note(axes, (f"{label}: of {counted(one.x.size, 'point')}, {one.outside()}" for label, one in outside))
     return figure
 
 
@@ -147,14 +171,19 @@ def bars(
     with _figure(title, 1.6 + len(labels) * (0.1 + 0.15 * per_label)) as figure:
         axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
         rows, left, thickness = np.arange(len(labels)), np.zeros(len(labels)), 0.8 / per_label
-        for number, (name, values) in enumerate(series.items()):
+        undrawn = []
+        for number, (name, given) in enumerate(series.items()):
+            values = np.nan_to_num(np.asarray(given, np.float64), nan=0, posinf=0, neginf=0)
             at = rows if stacked else rows + (number - (per_label - 1) / 2) * thickness
-            colour = _SERIES_COLOURS[number % len(_SERIES_COLOURS)]
+            colour = SERIES_COLOURS[number % len(SERIES_COLOURS)]
             drawn = axes.barh(at, values, thickness, left, label=name, color=colour, edgecolor="white")
             if stacked:
                 left += values
+                pairs = zip(labels, given, strict=True)
+                undrawn += [f"Not drawn: {name} is {value} for {row}" for row, value in pairs if not np.isfinite(value)]
             else:
-                axes.bar_label(drawn, fmt="{:.3g}", padding=3, size=10)
+                axes.bar_label(drawn, [f"{float(value):.3g}" for value in given], padding=3, size=10)
+        _note(axes, undrawn)
         axes.set_yticks(rows, [str(label) for label in labels])
         axes.margins(x=0.02 if stacked else 0.12, y=0.02)
         axes.invert_yaxis()

@@ -23,7 +23,7 @@ _IN_LAB = "<p><i>In JupyterLab, this has a control for each parameter of the fun
 def _control(param: Param, value: str, as_you_type: bool) -> Any:
     look: dict[str, Any] = {"description": param.name, "tooltip": param.help, "style": {"description_width": "105px"}}
     look["layout"] = {"width": "265px"}
-    if param.choices and param.name != "chip":
+    if param.choices and param.name != "chip" and param.kind != "shape":
         return ipywidgets.Dropdown(options=options_of(param, value), value=value, **look)
     look |= {"value": value, "placeholder": param.help, "continuous_update": as_you_type and param.kind != "code"}
     if param.kind in ("long", "code"):
@@ -63,6 +63,8 @@ class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
         for name, control in self.controls.items():
             changed = control.value != self._start[name]
             control.layout.border_left = f"4px solid {PALETTE[1] if changed else 'transparent'}"
+            if isinstance(control, ipywidgets.Text):  # wide enough for what it holds
+                control.layout.width, control.layout.max_width = f"{max(265, 140 + 8 * len(control.value))}px", "98%"
         # The kernel's stop button ends a search, and its last answer stays.
         with suppress(KeyboardInterrupt) if change else nullcontext():
             for answer in answers(self._declared, self._values()):

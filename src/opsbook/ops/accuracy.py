@@ -2,24 +2,25 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..hardware.dtypes import require_dtype
 from ..numerics.formats import Array, numpy_dtype
-from ..numerics.samples import DISTRIBUTIONS
+from ..numerics.samples import DISTRIBUTIONS, sample
+from ..text.display import Block, Line, counted
 from ..text.errors import Rejected
-from ..text.spelling import Shape
+from ..text.spelling import Shape, typed
 from .declaration import Interface
 
 MAX_ELEMENTS = 2**19
 FLOATS = ("float16", "bfloat16", "float32")
-_DOTS = 3000
 
 
 class Chart(NamedTuple):
-    """The arguments of `explore.lines`, and any limits of the axes."""
+    """Much as for `explore.lines`. Give every point: the drawing keeps the extremes, and states the worst."""
 
     series: Mapping[str, Any]
     title: str
@@ -28,13 +29,25 @@ class Chart(NamedTuple):
     xlog: int | None = None
     ylog: int | None = None
     dots: bool = True
-    limits: Mapping[str, tuple[float, float]] = {}
+    unit: str = ""  # of y, as it follows a number
+    errors: bool = True  # y is an error, and so has a worst value
+    apart: bool = False  # each series gets its own axes, since one would cover another
+    squeezed: bool = False  # the x axis is linear near 0, and logarithmic beyond 1
+    spanning: Sequence[float] = ()  # values that the y axis includes, whatever the data
+    notes: Sequence[Block] = ()
 
 
 def small(shape: Shape) -> Shape:
     if not shape or min(shape) < 1 or math.prod(shape) > MAX_ELEMENTS:
         raise Rejected(f"this panel takes a tensor of 1 to {MAX_ELEMENTS:,} elements, not shape {list(shape)}")
     return shape
+
+
+@lru_cache(maxsize=4)
+def small_sample(data: str, shape: Shape) -> Array:
+    values = sample(data, small(shape))
+    values.flags.writeable = False
+    return values
 
 
 def as_float(values: Array, dtype: str) -> Array:
@@ -46,20 +59,27 @@ def relative_rms(error: Array, truth: Array, axis: int | None = None) -> Any:
     return 100 * np.sqrt(np.square(error).sum(axis) / np.square(truth).sum(axis))
 
 
-def thinned(*arrays: Array) -> Any:
-    return tuple(array.ravel()[:: 1 + array.size // _DOTS] for array in arrays)
+def lesson(shapes: Mapping[str, str], shape: Shape) -> list[Line]:
+    """The shape that was read and, if it is one of those on offer, what it shows."""
+    return [Line(shapes.get(typed(shape), f"{counted(math.prod(shape), 'element')}."), f"Shape {list(shape)}")]
 
 
 def error_panel(
-    chart: Callable[..., Chart], title: str, prerendered: tuple[str, ...], dtypes: Sequence[str], **example: str
+    chart: Callable[..., Chart],
+    title: str,
+    prerendered: tuple[str, ...],
+    dtypes: Sequence[str],
+    shapes: Mapping[str, str],
+    dtype: str = "bfloat16",
 ) -> Interface:
+    """The site has a figure for each of `shapes` and each choice of `prerendered`. It starts with the first shape."""
     return Interface(
         "error",
         chart,
         title,
         help={"shape": f"shape of the input, up to {MAX_ELEMENTS:,} elements", "input_scale": "a factor on the input"}
         | {"data": "synthetic values, or real activations"},
-        choices={"dtype": dtypes, "data": DISTRIBUTIONS},
-        example={"shape": "48,3072", "dtype": "bfloat16", "data": "smollm2"} | example,
-        prerendered=prerendered,
+        choices={"shape": list(shapes), "dtype": dtypes, "data": DISTRIBUTIONS},
+        example={"shape": next(iter(shapes)), "dtype": dtype, "data": "smollm2"},
+        prerendered=(*prerendered, "shape"),
     )
