@@ -143,7 +143,8 @@ def first_overflow(
     count = math.prod(map(_length, axes))
     if count > limit:
         raise ValueError(
-            f"the ranges hold at least {count:,} points, past the limit of {limit:,}: narrow them or raise limit"
+            f"the ranges hold at least {count:,} points, past the limit of {limit:,}: narrow them, "
+            "or call first_overflow from Python with a larger limit"
         )
     checked = False
     for point in _points(axes):

@@ -1,5 +1,6 @@
 """Pictures of a UB and of a tensor's tiles. Their markup is bounded in size, whatever the tensor's."""
 
+import colorsys
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -15,6 +16,7 @@ MAX_BANDS = 80
 _BUFFER_COLOURS = [colour for colour in PALETTE if colour != TONES["error"]]
 _CORE_COLOURS = ("#56B4E9", "#A6D6F2")
 _MAP_HEIGHT = 44
+_CALLOUTS_IN_A_ROW = 20
 
 Box = tuple[float, float, float, float]  # left, top, width and height, as fractions
 
@@ -42,7 +44,7 @@ def _caption(text: str) -> str:
 class _Legend(Table):
     """The table of buffers, with each name in its colour on the bar."""
 
-    def __init__(self, buffers: Sequence[Buffer]) -> None:
+    def __init__(self, buffers: Sequence[Buffer], keys: Sequence[str]) -> None:
         rows = [
             (str(buffer.name), offset, buffer.copies, buffer.allocated, buffer.touched, buffer.overrun or None)
             for offset, buffer in with_offsets(buffers)
@@ -50,43 +52,80 @@ class _Legend(Table):
         headings = ("buffer", "offset", "copies", "bytes each", "touched", "overrun")
         shown = len(headings) if any(buffer.touched is not None for buffer in buffers) else 4
         super().__init__(headings[:shown], (row[:shown] for row in rows))
-        self._colours = {str(buffer.name): _colour(number) for number, buffer in enumerate(buffers)}
+        self._keys = keys
 
-    def _marked(self, column: int, cell: str, tag: str) -> str:
-        if column or tag == "th":
-            return escape(cell)
-        swatch = f'<span style="color:{self._colours[cell]}">&#9632;</span>'
-        return f'<span style="white-space:nowrap">{swatch} {escape(cell)}</span>'
+    def _marked(self, row: int, column: int, cell: str) -> str:
+        return escape(cell) if column or not row else self._keys[row - 1]
 
 
 def _colour(number: int) -> str:
-    return _BUFFER_COLOURS[number % len(_BUFFER_COLOURS)]
+    """Past the palette come pale hues, each as far as can be from those before it."""
+    if number < len(_BUFFER_COLOURS):
+        return _BUFFER_COLOURS[number]
+    channels = colorsys.hls_to_rgb((number * 0.618034 + 0.42) % 1, (0.72, 0.84, 0.62)[number % 3], 0.6)
+    return "#" + "".join(f"{round(255 * channel):02X}" for channel in channels)
 
 
-def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
-    """The UB as a bar of named buffers, and the same as a table."""
+def _callouts(middles: Sequence[float]) -> tuple[list[str], int]:
+    """Numbers under the bar, spread so as not to touch, each with a line to its place. Also gives their height."""
+    rows, places = ceil_div(len(middles), _CALLOUTS_IN_A_ROW), list[float]()
+    gap = 0.96 / _CALLOUTS_IN_A_ROW / max(rows, 1)
+    for at, middle in enumerate(middles):
+        last_possible = 0.98 - gap * (len(middles) - 1 - at)
+        places.append(min(max(middle, places[-1] + gap if places else 0.02), last_possible))
+    shapes = []
+    for at, (middle, place) in enumerate(zip(middles, places, strict=True)):
+        shapes.append(f'<line x1="{middle:.2%}" y1="36" x2="{place:.2%}" y2="46" stroke="currentColor" opacity=".6"/>')
+        shapes.append(_label(place, 57 + 12 * (at % rows), str(at + 1), "middle"))
+    return shapes, 10 + 12 * rows if rows else 0
+
+
+def _bar(buffers: Sequence[Buffer], ub_size: int) -> tuple[str, list[str], list[str]]:
+    """The bar; each buffer's key; and the keys of those that it shows by a number, for want of room for the name."""
     used = bytes_used(buffers)
     span = max(used, ub_size)
     tones = {found.buffer: TONES[found.severity] for found in memory_findings(buffers, ub_size)}
-    shapes = []
+    shapes, keys, numbered, middles = [], [], [], []
     for number, (offset, buffer) in enumerate(with_offsets(buffers)):
-        left, width = offset / span, buffer.copies * buffer.allocated / span
+        left, width, name = offset / span, buffer.copies * buffer.allocated / span, str(buffer.name)
         paint = f'fill="{_colour(number)}" stroke="#fff" stroke-width=".5"'
         copies = buffer.copies if buffer.copies <= 8 else 1
-        title = f"{buffer.name}: {buffer.copies} x {buffer.allocated:,} bytes"
+        title = f"{name}: {buffer.copies} x {buffer.allocated:,} bytes"
         shapes += [_rect(left + i * width / copies, width / copies, 10, 26, paint, title) for i in range(copies)]
-        if width / copies > 0.02 * len(str(buffer.name)):  # room for the name at a phone's width
-            ink = "#fff" if _colour(number) == PALETTE[0] else "#000"
-            shapes.append(_label(left + 0.008, 27, str(buffer.name), fill=ink))
+        named = width > 0.01 + 0.021 * len(name)  # at a phone's width
+        swatch = f'<span style="color:{_colour(number)}">&#9632;</span>{"" if named else f" <b>{len(middles) + 1}</b>"}'
+        keys.append(f'<span style="white-space:nowrap">{swatch} {escape(name)}</span>')
+        if named:
+            shapes.append(_label(left + 0.008, 27, name, fill="#000" if number else "#fff"))
+        else:
+            numbered.append(keys[-1])
+            middles.append(left + width / 2)
         if buffer.overrun:
             shapes.append(_label(min(left + width, 0.988), 9, "▼", "middle", tones[buffer.name]))
     shapes.append(_rect(0, ub_size / span, 10, 26, 'fill="none" stroke="currentColor"'))
     if used > ub_size:
         excess = max(1 - ub_size / span, 0.005)
         shapes.append(_rect(1 - excess, excess, 3, 7, f'fill="{TONES["error"]}"'))
+    callouts, lower = _callouts(middles)
     balance = f"{ub_size - used:,} spare" if used <= ub_size else f"{used - ub_size:,} too many"
-    shapes += [_label(0, 51, f"{used:,} of {ub_size:,} bytes"), _label(1, 51, balance, "end")]
-    return [Picture(_svg(f"Unified Buffer: {used:,} bytes used, {balance}", 56, shapes)), _Legend(buffers)]
+    shapes += [
+        *callouts,
+        _label(0, 51 + lower, f"{used:,} of {ub_size:,} bytes"),
+        _label(1, 51 + lower, balance, "end"),
+    ]
+    return _svg(f"Unified Buffer: {used:,} bytes used, {balance}", 56 + lower, shapes), keys, numbered
+
+
+def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
+    """The UB as a bar of named buffers, and the same as a table."""
+    bar, keys, _ = _bar(buffers, ub_size)
+    return [Picture(bar), _Legend(buffers, keys)]
+
+
+def ub_picture(buffers: Sequence[Buffer], ub_size: int) -> Picture:
+    """The bar without the table, and so with a key of its own."""
+    bar, _, numbered = _bar(buffers, ub_size)
+    return Picture(f'{bar}<div style="display:flex;flex-wrap:wrap;gap:0 12px;font-size:12px">{"".join(numbered)}</div>')
 
 
 def _bands(cores: int, of: int) -> Iterator[tuple[int, int]]:

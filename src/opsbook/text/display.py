@@ -132,19 +132,20 @@ class Table(Shown):
         )
 
     def html(self) -> str:
-        def row(line: list[str], tag: str) -> str:
+        def row(number: int, line: list[str]) -> str:
+            tag = "td" if number else "th"
             cells = (
-                f'<{tag} style="{_CELL}{"right" if right else "left"}">{self._marked(column, cell, tag)}</{tag}>'
+                f'<{tag} style="{_CELL}{"right" if right else "left"}">{self._marked(number, column, cell)}</{tag}>'
                 for column, (cell, right) in enumerate(zip(line, self._right, strict=True))
             )
             return f"<tr>{''.join(cells)}</tr>"
 
-        body = "\n".join([row(self._lines[0], "th"), *(row(line, "td") for line in self._lines[1:])])
+        body = "\n".join(row(number, line) for number, line in enumerate(self._lines))
         table = f'<table style="border-collapse:collapse;margin:6px 0;table-layout:auto">{body}</table>'
         return f'<div style="overflow-x:auto">{table}</div>'
 
-    def _marked(self, column: int, cell: str, tag: str) -> str:
-        """A cell's HTML. Subclasses decorate it."""
+    def _marked(self, row: int, column: int, cell: str) -> str:
+        """A cell's HTML. Subclasses decorate it. The headings are row 0."""
         return escape(cell)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any, NamedTuple
 
-from ...text.display import Block, Line, Shown, Table
+from ...text.display import TONES, Block, Line, Shown, Table
 from ...text.errors import Rejected
 
 SUCCESS = "ACL_SUCCESS"
@@ -64,6 +65,14 @@ class Trace(Shown):
         return f"<Trace {self.call} on {self.chip}: {self.status}, compute {self.compute}>"
 
 
+class _Checks(Table):
+    def _marked(self, row: int, column: int, cell: str) -> str:
+        if not cell.startswith(("FAIL", "ACLNN_ERR")):
+            return escape(cell)
+        look = f"border-left:4px solid {TONES['error']};background:{TONES['error']}33;padding:0 4px"
+        return f'<div style="{look}"><b>✗ {escape(cell)}</b></div>'
+
+
 @dataclass(frozen=True)
 class SideBySide(Shown):
     """One call, traced on several chips."""
@@ -91,7 +100,7 @@ class SideBySide(Shown):
         ]
         rows = [[rule, *(column.get(rule) for column in cells)] for rule in rules]
         rows += [[name, *(getattr(traced, name) for traced in self.traces)] for name in ("compute", "unit", "status")]
-        yield Table(["check", *(traced.chip for traced in self.traces)], rows)
+        yield _Checks(["check", *(traced.chip for traced in self.traces)], rows)
 
 
 def refusal(traced: Trace) -> str:
