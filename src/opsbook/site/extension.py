@@ -1,4 +1,4 @@
-"""The Sphinx extension: live panels, local assets, and reference text generated from the code."""
+"""The Sphinx extension: live panels, search, local assets, and reference text generated from the code."""
 
 import os
 from html import escape
@@ -13,7 +13,7 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
 from ..search.links import STATIC_SITE
-from . import assets
+from . import assets, figures, sections
 
 _LOCAL_MATHJAX = "mathjax/tex-chtml.js"
 _ICON = (
@@ -44,7 +44,25 @@ def _choose_assets(app: Sphinx, config: Config) -> None:
         logging.getLogger(__name__).info(message, color="yellow")
     app.add_css_file("opsbook/opsbook.css")
     attributes: dict[str, Any] = {"data-pyodide": assets.PYODIDE_CDN if reason else "../pyodide/"}
-    app.add_js_file("opsbook/panels.js", loading_method="defer", **attributes)
+    app.add_js_file("opsbook/python.js", loading_method="defer", **attributes)
+    for name in ("reading", "search", "links", "editor", "panels"):  # each may use those before it
+        app.add_js_file(f"opsbook/{name}.js", loading_method="defer")
+
+
+def _replace_search(app: Sphinx) -> None:
+    app.builder.search = False  # type: ignore[attr-defined]
+
+
+def _search_page(app: Sphinx) -> list[tuple[str, dict[str, str], str]]:
+    return [("search", {"title": "Search", "body": sections.SEARCH_PAGE}, "page.html")]
+
+
+def _lighten(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
+    scripts = context["script_files"]  # Sphinx's highlighter would undo search.js
+    scripts[:] = [script for script in scripts if "sphinx_highlight" not in str(script.filename)]
+    if "body" in context:
+        address = context["pathto"]("_images/panels", resource=True)
+        context["body"] = figures.moved_out(context["body"], Path(app.outdir, "_images", "panels"), address)
 
 
 def _add_icon(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
@@ -57,6 +75,7 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
         return
     static = Path(app.outdir) / "_static"
     assets.copy_own(static)
+    sections.write_index(Path(app.outdir), (f"{name}.html" for name in sorted(app.env.found_docs)))
     if app.config.mathjax_path == _LOCAL_MATHJAX:
         assets.copy_installed(_npm_folder(app), static)
     # Jupyter Book's own redirect drops the query, and with it a shared what-if.
@@ -72,6 +91,9 @@ def setup(app: Sphinx) -> dict[str, Any]:
     os.environ[STATIC_SITE] = "1"
     app.add_directive("generated", Generated)
     app.connect("config-inited", _choose_assets)
+    app.connect("builder-inited", _replace_search)
+    app.connect("html-collect-pages", _search_page)
     app.connect("html-page-context", _add_icon)
+    app.connect("html-page-context", _lighten, priority=900)
     app.connect("build-finished", _finish, priority=900)
     return {"parallel_read_safe": True}

@@ -1,0 +1,54 @@
+// Reading on a small screen and on paper, and arriving at the right place.
+const opsbookReading = (() => {
+  const root = document.documentElement;
+
+  // Formulas and images move things until they have loaded. After Back, the browser knows better where the reader was.
+  async function arriveAt(element, block) {
+    if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") return;
+    let moved = false;
+    for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => (moved = true), { once: true });
+    const scroll = () => moved || element.scrollIntoView({ behavior: "instant", block });
+    if (document.readyState !== "complete") await new Promise((resolve) => addEventListener("load", resolve));
+    scroll();
+    await window.MathJax?.startup?.promise;
+    requestAnimationFrame(scroll);
+  }
+
+  // A table that is too wide names the columns that are out of sight.
+  function hint(box) {
+    const edge = box.getBoundingClientRect().right + 2;
+    const hidden = [...(box.querySelector("tr")?.cells ?? [])].filter((cell) => cell.getBoundingClientRect().right > edge);
+    const names = hidden.map((cell) => cell.textContent.trim()).filter(Boolean);
+    const scrolls = box.scrollWidth > box.clientWidth + 2;
+    if (box.previousElementSibling?.matches(".opsbook-more")) box.previousElementSibling.remove();
+    if (!scrolls) return;
+    const listed = names.length > 4 ? `${names.slice(0, 2).join(", ")}, … ${names.at(-1)}` : names.join(", ");
+    const textContent = `Scroll sideways for ${listed || "more"} →`;
+    box.before(Object.assign(document.createElement("div"), { className: "opsbook-more", textContent }));
+  }
+
+  // It also reports a table when its drop-down opens. The next frame is outside the observer's own loop.
+  const widths = new ResizeObserver((entries) => requestAnimationFrame(() => entries.forEach(({ target }) => hint(target))));
+  const watchTables = (within) => within.querySelectorAll("div:has(> table)").forEach((box) => widths.observe(box));
+  document.querySelectorAll("article").forEach(watchTables);
+
+  // The theme leaves its drawers open after a link within the page. Older themes use a checkbox for a drawer.
+  document.addEventListener("click", ({ target }) => {
+    if (!target.closest(":is(.bd-sidebar-primary, .bd-sidebar-secondary) a[href]")) return;
+    target.closest("dialog")?.close();
+    document.querySelectorAll("input.sidebar-toggle").forEach((box) => (box.checked = false));
+  });
+
+  // Paper is white.
+  let onScreen;
+  function printing(starts) {
+    if (starts) onScreen ??= root.dataset.theme;
+    if (onScreen) root.dataset.theme = starts ? "light" : onScreen;
+    if (!starts) onScreen = undefined;
+  }
+  addEventListener("beforeprint", () => printing(true));
+  addEventListener("afterprint", () => printing(false));
+  matchMedia("print").addEventListener("change", ({ matches }) => printing(matches));
+
+  return { arriveAt, watchTables };
+})();
