@@ -84,6 +84,18 @@ def test_stale(target, origin, words):
     only(add(out, None), "shifted")
 
 
+@pytest.mark.parametrize(("shape", "block_size"), [((512, 512), 32), ((87, 131, 20), 32), ((3000, 70), 64)])
+def test_stale_tiles_off_the_last_axis(shape, block_size):
+    x, call = normal(shape, BF16), {"dst": "e4m3", "axis": -2, "block_size": block_size}
+    plan = mx_quant.solve(shape, "bfloat16", **call, cores=3)
+    y, scale = mx_quant.run(x, **call)
+    view, (first, *others) = y.reshape(plan.view), plan.tiles()
+    twin = next(tile for tile in others if tile.core and view[tile.index].shape == view[first.index].shape)
+    view[twin.index] = view[first.index]
+    message = only(check("mx_quant", x, [y, scale], **call, plan=plan), "stale")
+    assert f"of core {twin.core} holds tile 0 of core 0" in message
+
+
 def test_every_core_repeats_the_first_cores_work():
     out = np.tile((A + B)[:100], (6, 1))
     assert "17 more tiles" in only(add(out), "stale")

@@ -188,6 +188,7 @@ def test_a_plan_locates_an_operators_mismatches():
     for options, message in (
         ({"plan": swiglu_quant.solve((8, 96), X.dtype)}, "this plan is for shape"),
         ({"plan": Plan.of([Buffer("y", 48)], view=99, tile=9)}, "this plan is for a view"),
+        ({"plan": Plan.of([Buffer("y", 48)], view=(48, 40), tile=(1, 40))}, "this plan is for a view"),
         ({"plan": plans[0], "cores": 4}, "not both"),
         ({"plan": "950"}, "must be a Plan"),
     ):

@@ -100,13 +100,13 @@ def _left_by(baseline: Baseline, samples: Sequence[Index], plain: Sequence[Seque
     for index, before in zip(samples, plain, strict=True):
         for old, new in zip(before, baseline.parts(index), strict=True):
             count = int(np.count_nonzero(old.left & ~new.left))
-            sides |= 2 * count > int(np.count_nonzero(old.expected != new.expected))
+            sides |= 4 * count > int(np.count_nonzero(old.expected != new.expected))
             left, mended, broken = (
                 left + int(new.left.sum()),
                 mended + count,
                 broken + int((new.left & ~old.left).sum()),
             )
-    return left if sides and mended > 4 * broken else None
+    return left if sides and mended > broken else None
 
 
 def _partial_causes(trial: Trial, plain: Survey) -> Diagnosis | None:

@@ -54,9 +54,10 @@ def _require_plan(plan: Plan, call: Call, cores: Any) -> None:
     if cores is not None:
         raise ValueError("a plan has its own cores: give plan or cores, not both")
     name, shape, _ = call.outputs[0]
+    transposed = plan.view != shape and sorted(plan.view) == sorted(shape)
     if "view" not in plan.arguments and not isinstance(call, FunctionCall):
         call.require_match(plan)
-    elif math.prod(plan.view) != math.prod(shape):
+    elif transposed or math.prod(plan.view) != math.prod(shape):
         raise Rejected(f"this plan is for a view of {list(plan.view)}, but {name} has shape {list(shape)}")
 
 

@@ -18,7 +18,10 @@ def _tile_at(schedule: Schedule, at: Sequence[int]) -> TileName:
 
 
 def _offsets(schedule: Schedule, at: Sequence[int]) -> list[int]:
-    """How far an element is from the start of its tile, along each axis."""
+    """How far an element is from the start of its tile, along the last two axes.
+
+    A tile that straddles an earlier axis is several boxes, and each can be stale by itself.
+    """
     own = _tile_at(schedule, at)
 
     def start(axis: int) -> int:
@@ -26,7 +29,7 @@ def _offsets(schedule: Schedule, at: Sequence[int]) -> list[int]:
             range(at[axis]), True, key=lambda i: _tile_at(schedule, [*at[:axis], i, *at[axis + 1 :]]) == own
         )
 
-    return [at[axis] - start(axis) for axis in range(len(at))]
+    return [at[axis] - start(axis) for axis in range(len(at))[-2:]]
 
 
 def copied_tiles(schedule: Schedule, targets: Sequence[Array], origins: Sequence[Array]) -> dict[TileName, TileName]:
