@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..hardware.chips import parse_chips
-from ..hardware.drawing import field_text, ub_blocks
+from ..hardware.drawing import field_text, ub_picture
 from ..ops.declaration import Interface
 from ..text.display import Block, Line, Picture, Shown
 from .prices import measures, side_by_side
@@ -30,7 +30,7 @@ class Sides(Shown):
                 yield Line(found.message, f"{chip}, {found.severity} ({found.kind})", found.severity)
         for chip, plan in plans.items():
             if plan.buffers:
-                bar = ub_blocks(plan.buffers, plan.ub_size)[0]
+                bar = ub_picture(plan.buffers, plan.ub_size)
                 yield Picture(Line(plan.template, f"UB of the {chip}").html() + bar.html())
         sizes = {chip: {one.name: one.copies * one.allocated for one in plan.buffers} for chip, plan in plans.items()}
         yield side_by_side("bytes of buffer", sizes)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
+from ...text.display import Blocks, Line
 from ..declaration import Interface, Operator
 from .contract import DTYPES, FORMATS, REVISIONS, ROUND_MODES
 from .decoder import explain, explain_or_compare
@@ -24,7 +25,7 @@ _FIRST_LOOK = Interface(
     solve,
     "Does a DynamicMxQuant tile fit?",
     only=("shape", "dtype", "dst", "scale_alg", "revision"),
-    present=lambda plan: plan._memory(),
+    present=lambda plan: Blocks(Line(plan._title(), plan.operator), *plan._memory()._blocks()),
 )
 _EXPLAIN = Interface(
     "explain",
