@@ -1,30 +1,47 @@
-"""`run` against the tools that people use now. Each pair of outputs must agree before it is timed."""
+"""`run` against the fastest peer, the baseline, and a copy of its input. Outputs must agree before they are timed."""
 
-import logging
 import os
 import platform
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
+import peers
 import torch
-from timing import medians, met, milliseconds, report
+from timing import BASELINE, medians, met, released, report, times
 
 import opsbook
-from opsbook.ops import compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
-
-logging.disable(logging.WARNING)  # torchao reports the GPU kernels that it lacks
-from torchao.prototype.mx_formats.mx_tensor import to_mx  # noqa: E402
+from opsbook import ops
 
 RNG = np.random.default_rng(0)
-PEER_FORMATS = {
-    "float8_e4m3fn": torch.float8_e4m3fn,
-    "float8_e5m2": torch.float8_e5m2,
-    "float4_e2m1": torch.float4_e2m1fn_x2,
+ELEMENTS = 2**24
+EAGER = "PyTorch"
+HEADINGS = ("ms", "Copy, ms", "Fastest peer", "Its ms", "Faster by", f"Than {BASELINE}", "Target")
+# The least that we should be faster by: than eager PyTorch, or than the baseline.
+TARGETS = {
+    "remainder": (EAGER, 1 / 1.5),
+    "selu_grad": (BASELINE, 4),
+    "compare_v2": (BASELINE, 1),
+    "swiglu_quant": (EAGER, 1),
+    "mx_quant": (BASELINE, 1),
 }
-Row = tuple[str, str, str, str, str, str, str]
+MX_CALLS = (
+    ("bfloat16", (4096, 4096), "float8_e4m3fn", {}),
+    ("bfloat16", (4096, 4096), "float8_e5m2", {}),
+    ("bfloat16", (4096, 4096), "float4_e2m1", {}),
+    ("float16", (4096, 4096), "float8_e4m3fn", {}),
+    ("float32", (4096, 4096), "float8_e4m3fn", {}),
+    ("bfloat16", (4096, 4096), "float8_e4m3fn", {"scale_alg": 1}),
+    ("float32", (4096, 4096), "float4_e2m1", {"scale_alg": 2, "dst_type_max": 8}),
+    ("float16", (4096, 4096), "float4_e1m2", {"round_mode": "floor"}),
+    ("bfloat16", (4096, 4096), "float8_e4m3fn", {"axis": 0}),
+    ("float32", (4096, 4096), "float4_e2m1", {"axis": 0, "scale_alg": 2}),
+    ("bfloat16", (2**18, 64), "float8_e4m3fn", {"axis": 0}),
+    ("bfloat16", (4096, 4096), "float8_e4m3fn", {"block_size": 128}),
+    ("float16", (2**20, 16), "float4_e2m1", {"axis": 0, "block_size": 64}),
+)
+Row = tuple[str, ...]
 
 
 def require(agree: Any, what: str) -> None:
@@ -32,89 +49,92 @@ def require(agree: Any, what: str) -> None:
         raise SystemExit(f"{what}: the outputs disagree, so there is nothing to compare")
 
 
-def row(name: str, first: float, ours: Callable[[], Any], peer: Callable[[], Any], reach: float | None) -> Row:
-    mine, theirs = medians(ours, peer)
-    target = ("-", "-") if reach is None else (f"{reach:.2g}x", met(theirs / mine >= reach))
-    return name, f"{first:.0f}", f"{mine:.1f}", f"{theirs:.1f}", f"{theirs / mine:.2f}x", *target
+def measured(operator: str, inputs: list[np.ndarray], others: peers.Peers, **attributes: Any) -> Row:
+    ours, old = (partial(getattr(package, operator).run, *inputs, **attributes) for package in (ops, released()))
+    works = {"ours": ours, "copy": lambda: [one.copy() for one in inputs], BASELINE: old, **others}
+    ours(), old()  # they build their tables
+    ms = dict(zip(works, medians(*works.values(), runs=7), strict=True))
+    now, best, (against, reach) = ms["ours"], min(others, key=ms.__getitem__, default=None), TARGETS[operator]
+    peer = (best, f"{ms[best]:.0f}", times(ms[best] / now)) if best else ("none", "", "")
+    ratio = ms[against] / now
+    target = met(round(ratio, 1) >= 1 if reach == 1 else ratio >= reach)  # a twentieth is within the noise
+    target += f": {times(ratio)} eager" * (against == EAGER != best)
+    return f"{now:.0f}", f"{ms['copy']:.0f}", *peer, times(ms[BASELINE] / now), target
+
+
+def drawn(dtype: str, shape: Any = ELEMENTS, *, high: int = 100) -> np.ndarray:
+    if "int" in dtype:
+        return RNG.integers(0 if dtype.startswith("u") else -high, high, shape, dtype)
+    return RNG.standard_normal(shape, np.float32).astype(dtype)
+
+
+def elementwise(
+    operator: str, inputs: list[np.ndarray], others: peers.Peers, agree: Callable[..., Any], **attributes: Any
+) -> Row:
+    name, y = f"{ops.OPERATORS[operator].title}, {inputs[0].dtype}", getattr(ops, operator).run(*inputs, **attributes)
+    require(y.tobytes() == getattr(released(), operator).run(*inputs, **attributes).tobytes(), f"{name}, {BASELINE}")
+    labelled = {}
+    for peer, work in others.items():
+        differing = 1 - np.mean(agree(y.astype(np.float64), peers.array(work()).astype(np.float64)))
+        require(not differing or peer != EAGER, name)
+        # The compiler may trade exactness for speed. It still counts as a peer.
+        labelled[f"{peer} ({differing:.1%} differ)" if differing else peer] = work
+    return name, *measured(operator, inputs, labelled, **attributes)
+
+
+def remainder_rows() -> Iterator[Row]:
+    for dtype in ("float32", "float16", "bfloat16", "int32", "int64"):
+        x, y = drawn(dtype, high=2**30), drawn(dtype, high=1000)
+        y[y == 0] = 1
+        others = peers.eager_and_compiled(EAGER, peers.remainder, x, y)
+        yield elementwise("remainder", [x, y], others, np.equal)
+
+
+def selu_rows() -> Iterator[Row]:
+    # The kernel rounds each step to the dtype, and PyTorch only the result.
+    tolerances = {"float32": 1e-5, "float16": 0.01, "bfloat16": 0.08, "int32": 1, "int8": 1, "uint8": 1}
+    for dtype, tolerance in tolerances.items():
+        g, o = drawn(dtype), drawn(dtype)
+        o[o == 0] = 1  # where PyTorch takes the other branch
+        others = peers.eager_and_compiled(EAGER, peers.selu_grad, g, o)
+        yield elementwise("selu_grad", [g, o], others, partial(np.isclose, rtol=tolerance / 100, atol=tolerance))
+
+
+def compare_row() -> Row:
+    a, b = drawn("int32", high=2**29), drawn("int32", high=2**29)
+    others = peers.eager_and_compiled(EAGER, peers.greater, a, b) | {"NumPy": partial(np.greater, a, b)}
+    return elementwise("compare_v2", [a, b], others, np.equal, mode="GT")
+
+
+def swiglu_rows() -> Iterator[Row]:
+    for dtype in ("float16", "bfloat16"):
+        x = drawn(dtype, (4096, 8192))
+        others = peers.eager_and_compiled(EAGER, peers.swiglu_quant, x)
+        for peer, work in others.items():
+            require(opsbook.check("swiglu_quant", [x], list(map(peers.array, work()))).passed, f"SwigluQuant, {peer}")
+        yield f"SwigluQuant, {dtype}", *measured("swiglu_quant", [x], others)
 
 
 def mx_rows() -> Iterator[Row]:
-    values = RNG.standard_normal((4096, 4096), np.float32)
-    x = values.astype(ml_dtypes.bfloat16)
-    tensor = torch.from_numpy(x.view(np.int16)).view(torch.bfloat16)
-    peers = {dst: partial(to_mx, tensor, form, 32) for dst, form in PEER_FORMATS.items()}
-    for dst, reach in (("float8_e4m3fn", 3), ("float4_e2m1", 10), ("float8_e5m2", 1)):
-        ours = partial(mx_quant.run, x, dst)
-        first, (y, scale) = milliseconds(ours), ours()
-        peer_scale, peer_y = (part.view(torch.uint8).numpy().ravel() for part in peers[dst]())
-        y = mx_quant.pack(y) if dst == "float4_e2m1" else y
-        require(np.array_equal(y.ravel(), peer_y) and np.array_equal(scale.ravel(), peer_scale), dst)
-        yield row(f"MX bfloat16 to {dst}", first, ours, peers[dst], reach)
-
-    # torchao has no twin for these: each is checked against the plain kernel, and timed against torchao's
-    # bfloat16 figure for the same format (E2M1's, for E1M2).
-    for dtype, dst, attributes in (
-        ("float16", "float8_e4m3fn", {}),
-        ("float32", "float8_e4m3fn", {}),
-        ("bfloat16", "float8_e4m3fn", {"scale_alg": 1}),
-        ("float32", "float8_e4m3fn", {"scale_alg": 1}),
-        ("bfloat16", "float8_e4m3fn", {"axis": 0}),
-        ("float32", "float8_e4m3fn", {"axis": 0}),
-        ("bfloat16", "float8_e4m3fn", {"block_size": 128}),
-        ("float16", "float4_e1m2", {"round_mode": "floor"}),
-        ("bfloat16", "float4_e2m1", {"scale_alg": 2}),
-        ("float32", "float4_e2m1", {"scale_alg": 2, "dst_type_max": 8}),
-    ):
-        x = values.astype(dtype)
-        ours = partial(mx_quant.run, x, dst, **attributes)
-        name = f"MX {dtype} to {dst}" + "".join(f", {key} {value}" for key, value in attributes.items())
-        first = milliseconds(ours)
+    for dtype, shape, dst, attributes in MX_CALLS:
+        x, plan = drawn(dtype, shape), ops.mx_quant.solve(shape, dtype, dst, **attributes)
+        name = ", ".join([f"{dtype} to {dst.partition('_')[2].upper()}", *(f"{k} {v}" for k, v in attributes.items())])
+        y, _ = ops.mx_quant.run(x, dst, **attributes)
         # A tensor this small goes through the plain kernel.
-        require(np.array_equal(ours()[0][:64, :256], mx_quant.run(x[:64, :256], dst, **attributes)[0]), name)
-        yield row(name, first, ours, peers.get(dst, peers["float4_e2m1"]), 1)
-
-
-def swiglu_row() -> Row:
-    x = RNG.standard_normal((4096, 8192), np.float32).astype(np.float16)
-    tensor = torch.from_numpy(x)
-
-    def peer() -> list[torch.Tensor]:
-        a, b = tensor.float().chunk(2, dim=1)
-        v = torch.nn.functional.silu(a) * b
-        multiplier = 127 / v.abs().amax(dim=1, keepdim=True)
-        return [torch.round(v * multiplier).to(torch.int8), 1 / multiplier[:, 0]]
-
-    ours = partial(swiglu_quant.run, x)
-    first = milliseconds(ours)
-    require(opsbook.check("swiglu_quant", [x], [part.numpy() for part in peer()]).passed, "SwigluQuant")
-    return row("SwigluQuant float16", first, ours, peer, 4)
-
-
-def elementwise_rows() -> Iterator[Row]:
-    a, b = RNG.standard_normal((2, 2**24), np.float32)
-    i, j = RNG.integers(-(2**29), 2**29, (2, 2**24), np.int32)
-    scale, scale_alpha = np.float32(1.0507009873554805), np.float32(1.7580993408473768)
-    for name, ours, peer, reach in (
-        (
-            "SeluGrad float32",
-            partial(selu_grad.run, a, b),
-            lambda: np.where(b < 0, a * (b + scale_alpha), a * scale),
-            1 / 1.5,
-        ),
-        ("Remainder float32", partial(remainder.run, a, b), partial(np.remainder, a, b), 1 / 1.5),
-        ("CompareV2 int32", partial(compare_v2.run, i, j, "GT"), partial(np.greater, i, j), None),
-    ):
-        first = milliseconds(ours)
-        with np.errstate(invalid="ignore"):
-            require(np.array_equal(ours(), peer(), equal_nan=True), name)
-            yield row(name, first, ours, peer, reach)
+        require(np.array_equal(y[:64, :256], ops.mx_quant.run(x[:64, :256], dst, **attributes)[0]), name)
+        axis, block_size, scale_alg = (plan.arguments[key] for key in ("axis", "block_size", "scale_alg"))
+        others = {}
+        if dst in peers.MX_FORMATS and scale_alg in peers.MX_MODES:
+            others = peers.eager_and_compiled("torchao", peers.mx_quant, x, dst, axis, block_size, scale_alg)
+            y = np.ascontiguousarray(np.moveaxis(y, axis, -1))
+            for peer, work in others.items():
+                require(np.array_equal(ops.mx_quant.pack(y) if "float4" in dst else y, work()), f"{name}, {peer}")
+        yield name, plan.template.replace("_", " "), *measured("mx_quant", [x], others, dst=dst, **attributes)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    report(
-        f"Kernels: Python {platform.python_version()}, NumPy {np.__version__}, "
-        f"PyTorch {torch.__version__} on {torch.get_num_threads()} threads",
-        ("work", "first call, ms", "opsbook, ms", "peer, ms", "faster by", "reach", ""),
-        [*mx_rows(), swiglu_row(), *elementwise_rows()],
-    )
+    versions = f"Python {platform.python_version()}, NumPy {np.__version__}, PyTorch {torch.__version__}"
+    print(f"{versions} on {torch.get_num_threads()} threads")
+    report("Kernels", ("Work", *HEADINGS), [*remainder_rows(), *selu_rows(), compare_row(), *swiglu_rows()])
+    report("DynamicMxQuant", ("Call", "Template", *HEADINGS), mx_rows())

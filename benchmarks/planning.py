@@ -7,9 +7,9 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from timing import BASELINE, medians, met, released, report
+from timing import BASELINE, medians, met, released, report, times
 
-from opsbook import ops, search
+from opsbook import Buffer, Plan, ops, search
 
 PLANS = 1000
 
@@ -43,38 +43,42 @@ def verdicts(solve: Callable[..., Any], arguments: list[dict[str, Any]]) -> list
 
 def plan_rows() -> Iterator[tuple[str, ...]]:
     for name, arguments in calls().items():
-        now, then = medians(*(partial(verdicts, getattr(both, name).solve, arguments) for both in (ops, released())))
-        yield (
-            name,
-            f"{1000 * PLANS / now:,.0f}",
-            f"{1000 * PLANS / then:,.0f}",
-            f"{then / now:.1f}x",
-            met(then >= 4 * now),
-        )
+        solves = [getattr(package, name.partition(",")[0]).solve for package in (ops, released())]
+        now, then = medians(*(partial(verdicts, solve, arguments) for solve in solves), runs=15)
+        yield name, f"{1000 * PLANS / now:,.0f}", f"{1000 * PLANS / then:,.0f}", times(then / now), met(then >= 4 * now)
+
+
+def own_kernel(n: int, tile: int) -> Plan:
+    queues = [Buffer(name, 4 * tile, copies=2) for name in ("x", "y")]
+    return Plan.of(queues, view=[n], tile=[tile], limits={"offset": (n - 1, "uint32")})
+
+
+SEARCHES: dict[str, Callable[[int], Any]] = {
+    "`sweep`, swiglu_quant": lambda calls: search.sweep(
+        "swiglu_quant", shape=(range(1, calls // 2 + 1), [4096, 7168]), dtype="bfloat16"
+    ),
+    "`hunt`, mx_quant": lambda calls: search.hunt("mx_quant", revision="after", calls=calls),
+    "`hunt`, a function with `Plan.of`": lambda calls: search.hunt(
+        own_kernel, n=range(1, 2**34), tile=range(1, 2**16), calls=calls
+    ),
+}
 
 
 def search_rows() -> Iterator[tuple[str, ...]]:
-    def sweep(points: int) -> None:
-        str(search.sweep("swiglu_quant", shape=(range(1, points // 2 + 1), [4096, 7168]), dtype="bfloat16"))
+    """Each with its printed result."""
+    for name, run in SEARCHES.items():
+        small, large = medians(*(lambda run=run, calls=calls: str(run(calls)) for calls in (4000, 40_000)), runs=3)
+        yield name, f"{small / 1000:.2f}", f"{large / 1000:.2f}", f"{large / small:.1f}x"
 
-    def hunt(count: int) -> None:
-        str(search.hunt("mx_quant", revision="after", calls=count))
 
-    for work in (sweep, hunt):
-        small, large = medians(partial(work, 4000), partial(work, 40_000), runs=3)
-        yield work.__name__, f"{small / 1000:.2f}", f"{large / 1000:.2f}", f"{large / small:.1f}x"
+def command_row() -> tuple[str, ...]:
+    words = "-m opsbook tile mx_quant --shape 60,14,16,128 --dtype bf16 --dst e2m1"
+    (whole,) = medians(lambda: subprocess.run([sys.executable, *words.split()], check=True, capture_output=True))
+    return "`opsbook tile`, start to finish", f"{whole:.0f}", met(whole < 300)
 
 
 if __name__ == "__main__":
-    report(
-        "Plans with their verdict, on one core", ("operator", "a second", f"at {BASELINE}", "ratio", "4x"), plan_rows()
-    )
-    report(
-        "Searches, with their printed result", ("search", "4,000 calls, s", "40,000 calls, s", "growth"), search_rows()
-    )
-    command = [
-        sys.executable,
-        *["-m", "opsbook", "tile", "mx_quant", "--shape", "60,14,16,128", "--dtype", "bf16", "--dst", "e2m1"],
-    ]
-    (whole,) = medians(lambda: subprocess.run(command, check=True, capture_output=True))
-    report("opsbook tile, start to finish", ("ms", "300 ms"), [(f"{whole:.0f}", met(whole < 300))])
+    headings = ("Plans", "A second", f"At {BASELINE}", "Faster by", "4x")
+    report("Plans with their verdict, on one core", headings, plan_rows())
+    report("Searches", ("Search", "4,000 calls, s", "40,000 calls, s", "Growth"), search_rows())
+    report("The command line", ("Command", "ms", "300 ms"), [command_row()])

@@ -1,4 +1,4 @@
-"""Memory, growth with size, and start-up. The dump's figures need Linux, and about 4 GB of disk."""
+"""Memory, and growth with size. The dump's figures need Linux, and about 4 GB of disk."""
 
 import subprocess
 import sys
@@ -69,7 +69,7 @@ def dump_rows() -> Iterator[tuple[str, ...]]:
         call = ["mx_quant", "--dst", "float4_e2m1"]
         drawing = ["--shape", "262144,4096", "--dtype", "bf16", "--format", "bin"]
         yield watched("golden, drawing the input", "golden", *call, *drawing, "--out", folder)
-        y, scale, x = sorted(Path(folder).iterdir())
+        y, scale, x = sorted(Path(folder).glob("*.bin"))
         yield watched(
             "golden, from the file", "golden", *call, "--input", x, "--format", "bin", "--out", folder, "--force"
         )
@@ -78,25 +78,7 @@ def dump_rows() -> Iterator[tuple[str, ...]]:
         yield watched("check, naming a variant", "check", *call, *files, "--round-mode", "floor", status=1)
 
 
-def planning_rows() -> Iterator[tuple[str, ...]]:
-    solves = {
-        "mx_quant": lambda rows: mx_quant.solve((rows, 3584), "bf16", "float8_e4m3fn", scale_alg=1),
-        "swiglu_quant": lambda rows: swiglu_quant.solve((min(rows, 2**31), 8), "bf16"),
-        "selu_grad": lambda rows: selu_grad.solve((rows, 4096), "int32", outputs_shape=(4096,), revision="before"),
-        "remainder": lambda rows: remainder.solve((rows, 1, 4096), "float16", other_shape=(7, 1)),
-        "compare_v2": lambda rows: compare_v2.solve((rows, 8), "int64", "GE"),
-    }
-    for name, solve in solves.items():
-        works = [lambda rows=rows, solve=solve: [solve(rows).findings for _ in range(100)] for rows in (1, 4097, 2**40)]
-        slowest = max(medians(*works, runs=5)) / 100
-        yield f"{name}.solve with its findings, the slowest of three sizes", f"{slowest:.2f}", "1", met(slowest < 1)
-    command = [*OPSBOOK, "tile", "mx_quant", "--shape", "60,14,16,128", "--dtype", "bf16", "--dst", "float4_e2m1"]
-    (whole,) = medians(lambda: subprocess.run(command, check=True, capture_output=True))
-    yield "opsbook tile, start to finish", f"{whole:.0f}", "300", met(whole < 300)
-
-
 if __name__ == "__main__":
-    report("Planning", ("work", "ms", "target", ""), planning_rows())
-    report("run on 84M elements", ("work", "extra MB", "64 MB", "time against a tenth of the size"), run_rows())
+    report("run on 84M elements", ("Work", "Extra MB", "64 MB", "Time, against a tenth of the size"), run_rows())
     if sys.platform == "linux":
-        report("A 2 GiB bfloat16 dump, to E2M1", ("command", "seconds", "private MB", "512 MB"), dump_rows())
+        report("A 2 GiB bfloat16 dump, to E2M1", ("Command", "Seconds", "Private MB", "512 MB"), dump_rows())

@@ -1,7 +1,8 @@
-"""What the benchmarks share: a timer, and a table of figures against their targets."""
+"""What the benchmarks share: a timer, and the baseline's package, and tables to paste into book/performance.md."""
 
 import atexit
 import io
+import re
 import shutil
 import statistics
 import subprocess
@@ -16,10 +17,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from opsbook.text.display import Table
-
 BASELINE = "298446e"
 ROOT = Path(__file__).parent.parent
+_FIGURE = re.compile(r"[0-9.,]*x?")
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -30,17 +30,25 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def medians(*works: Callable[[], object], runs: int = 9) -> list[float]:
     """Median times, taking turns so that a busy moment costs all alike."""
-    times = []
+    rounds = []
     for _ in range(runs):
-        times.append([])
+        rounds.append([])
         for work in works:
             time.sleep(0.02)  # PyTorch's threads spin for a while after a call
-            times[-1].append(milliseconds(work))
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+            rounds[-1].append(milliseconds(work))
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
 def report(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    print(f"\n{title}\n\n{Table(headings, rows)}", flush=True)
+    """A table in Markdown, with its columns of figures aligned right."""
+    cells = [list(map(str, row)) for row in rows]
+    rule = ["---:" if all(map(_FIGURE.fullmatch, column)) else "---" for column in zip(*cells, strict=True)]
+    lines = [f"| {' | '.join(line)} |" for line in (headings, rule, *cells)]
+    print(f"\n{title}\n", *lines, sep="\n", flush=True)
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.{0 if ratio >= 9.95 else 1 if ratio >= 2 else 2}f}x"
 
 
 def met(holds: bool) -> str:

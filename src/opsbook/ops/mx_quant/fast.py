@@ -17,14 +17,25 @@ from .layout import as_outputs, to_blocks
 _LEAST_ORDINARY_CODE = 24
 
 
+def _pair_maxima(flat: Array) -> Array:
+    if flat.itemsize == 4:
+        return np.maximum(flat[::2], flat[1::2])
+    # A narrowing cast keeps every other element, and unlike a stride it has a vector loop.
+    larger = np.empty(flat.size, np.uint16)
+    np.maximum(flat[:-1], flat[1:], out=larger[:-1] if np.little_endian else larger[1:])
+    return larger.view(np.uint32).astype(np.uint16)
+
+
 def _block_maxima(magnitudes: Array) -> Array:
     """The maximum over axis 2. NumPy reduces short rows slowly, so this keeps every pass long and contiguous."""
     outer, blocks, block, inner = magnitudes.shape
     if inner >= 64:
         return magnitudes.max(axis=2, keepdims=True)
-    if inner == 1 and block == 32:  # gather the first quarters of all blocks, then the second quarters, ...
-        quarters = magnitudes.reshape(-1).view(f"V{8 * magnitudes.itemsize}").reshape(-1, 4).T.copy()
-        magnitudes, block = quarters.view(magnitudes.dtype).max(axis=0), 8
+    if inner == 1 and block.bit_count() == 1:
+        halved = magnitudes.reshape(-1)
+        while halved.size > outer * blocks:
+            halved = _pair_maxima(halved)
+        return halved.reshape(outer, blocks, 1, 1).copy()
     # Each step compares the whole array with itself, shifted.
     flat: Array = magnitudes.reshape(-1)
     longer, covered = flat, 1

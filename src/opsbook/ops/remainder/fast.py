@@ -1,57 +1,80 @@
-"""The kernel's bits, quickly: the textbook formula in float64 wherever it is exact, and no branch on a sign."""
-
-from functools import cache
+"""The kernel's bits, quickly: the textbook formula in a wider type wherever it is exact, and no branch on a sign."""
 
 import numpy as np
 
-from ...numerics.formats import Array, bits, every_value
+from ...numerics.formats import Array, bits
 from . import kernel
 
 # Below this, a quotient of two 24-bit numbers rounds to an integer only if it is one, and its floor times the
 # divisor fits float64. The subtraction then rounds only where the kernel's r + y does, and to the same float32.
 _EXACT_QUOTIENTS = 2.0**28
-_SIGN, _EXPONENT = np.uint32(0x80000000), np.uint32(0x7F800000)
-_LEAST_NORMAL_FLOAT16 = np.uint32(113 << 23)
+_SIGN = np.uint32(0x80000000)
+_FEW = 1000  # elements, for which the plain kernel is the quicker
+_HUGE = 0x7C00  # the bits of float16's Inf, and of a bfloat16 that is still far from overflowing
 
 
-@cache
-def _every_float16() -> Array:
-    return every_value("float16").astype(np.float32)
-
-
-def _widened(values: Array) -> Array:
-    return _every_float16().take(bits(values), mode="wrap") if values.dtype == np.float16 else kernel.widened(values)
-
-
-def _to_float16(values: Array) -> Array:
-    """For values within float16's range. NumPy's own cast takes longer than the remainder."""
-    exponent = np.maximum(bits(values) & _EXPONENT, _LEAST_NORMAL_FLOAT16)
-    # Adding a power of two 13 places up rounds to nearest even, and leaves the count of steps in the low bits.
-    codes = bits(np.abs(values) + (exponent + np.uint32(13 << 23)).view(np.float32))
-    codes += (exponent - _LEAST_NORMAL_FLOAT16) >> 13
-    codes |= (bits(values) & _SIGN) >> 16
-    return codes.astype(np.uint16).view(np.float16)
-
-
-def _floats(x: Array, y: Array) -> Array:
-    dividend = _widened(x)
-    wide, divisor = dividend.astype(np.float64), _widened(y).astype(np.float64)
+def _float32(x: Array, y: Array, out: Array) -> Array:
+    wide, divisor = x.astype(np.float64), y.astype(np.float64)
     quotient = wide / divisor
     np.floor(quotient, out=quotient)
     wide -= np.multiply(quotient, divisor, out=divisor)
-    r = wide.astype(np.float32)
-    least = np.abs(r).min()
+    out[...] = wide
+    least = np.abs(out).min()
     if not least > 0:  # a zero, or a NaN that may hide one
-        bits(r)[...] |= (bits(dividend) & _SIGN) * (r == 0)
-    result = _to_float16(r) if x.dtype == np.float16 else r.astype(x.dtype, copy=False)
+        bits(out)[...] |= (bits(x) & _SIGN) * (out == 0)
     if np.isnan(least) or quotient.min() <= -_EXACT_QUOTIENTS or quotient.max() >= _EXACT_QUOTIENTS:
-        hard = np.flatnonzero(np.isnan(r) | (np.abs(quotient) >= _EXACT_QUOTIENTS))
-        result.put(hard, kernel.floor_mod(x.take(hard), y.take(hard)))
-    return result
+        hard = np.isnan(out) | (np.abs(quotient) >= _EXACT_QUOTIENTS)
+        out[hard] = kernel.floor_mod(x[hard], y[hard])
+    return out
 
 
-def _integers(x: Array, y: Array) -> Array:
-    r = np.fmod(x, y)
+def _as_float32(values: Array, shift: int) -> Array:
+    """The same exponent and fraction fields. That scales a float16 by 2^-112, and so its remainder too."""
+    word = values.view(np.int16).astype(np.int32)
+    word <<= shift
+    if shift < 16:
+        word &= ~0x70000000  # copies of the sign
+    return word.view(np.float32)
+
+
+def _16_bit(x: Array, y: Array, out: Array) -> Array:
+    """The same argument in float32, which has `spare` bits more than the operands."""
+    spare = 13 if x.dtype == np.float16 else 16
+    r, divisor = _as_float32(x, spare), _as_float32(y, spare)
+    quotient = r / divisor
+    size, x_size = np.abs(quotient), bits(x) & 0x7FFF
+    easy = size < 2.0**spare
+    easy &= (size != 0) | (x_size == 0)  # a quotient that underflows has no floor of -1
+    easy &= np.maximum(x_size, bits(y) & 0x7FFF) < _HUGE
+    r -= np.multiply(np.floor(quotient, out=quotient), divisor, out=quotient)
+
+    # Round to nearest even on the bits. The sign is the divisor's, or for a zero the dividend's.
+    word = np.right_shift(bits(r), spare, out=bits(size))
+    word &= 1
+    word += bits(r)
+    word += 2 ** (spare - 1) - 1
+    word >>= spare
+    codes = word.astype(np.uint16)
+    codes &= 0x7FFF
+    sign = (bits(x) ^ bits(y)) * (codes == 0)
+    sign ^= bits(y)
+    sign &= 0x8000
+    np.bitwise_or(codes, sign, out=bits(out))
+    if not easy.all():
+        hard = np.flatnonzero(~easy)
+        mend = kernel.floor_mod if hard.size < _FEW else floor_mod
+        out.put(hard, mend(kernel.widened(x.take(hard)), kernel.widened(y.take(hard))).astype(x.dtype))
+    return out
+
+
+def _integers(x: Array, y: Array, out: Array) -> Array:
+    if x.itemsize == 4 and x.min() > -(2**31):  # float64 is exact, and the quotient fits
+        quotient = x.astype(np.float64)
+        quotient /= y
+        multiple = np.floor(quotient, out=quotient).astype(np.int32)
+        multiple *= y  # 0 for a divisor of 0, whatever its quotient became
+        return np.subtract(x, multiple, out=out)
+    r = np.fmod(x, y, out=out)
     correction: Array = r ^ y
     correction >>= 8 * x.itemsize - 1  # all ones where the signs differ
     correction &= y
@@ -62,8 +85,11 @@ def _integers(x: Array, y: Array) -> Array:
     return r
 
 
-def floor_mod(x: Array, y: Array) -> Array:
-    """Takes two arrays of one shape, of rank 1 at least, and of the compute dtype."""
+def floor_mod(x: Array, y: Array, out: Array | None = None) -> Array:
+    """Takes arrays of one shape, of rank 1 at least, and of the compute dtype."""
+    out = np.empty(x.shape, x.dtype) if out is None else out
     if x.dtype == np.float64 or not x.size:
-        return kernel.floor_mod(x, y)
-    return _integers(x, y) if x.dtype.kind == "i" else _floats(x, y)
+        out[...] = kernel.floor_mod(x, y)
+        return out
+    with np.errstate(all="ignore"):
+        return (_integers if x.dtype.kind == "i" else _16_bit if x.itemsize == 2 else _float32)(x, y, out)

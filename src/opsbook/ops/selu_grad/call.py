@@ -41,10 +41,13 @@ class SeluCall(Call):
         return (fast.selu_grad(operands[0], operands[1], self.dtype, self.revision, self.saturate),)
 
     def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
-        if self.dtype != "float32":
-            return super().fill(arrays, index, operands)
-        # So little is computed that a copy of the result would be a fifth of the time.
-        return (fast.in_float32(operands[0], operands[1], self.revision, np.atleast_1d(arrays[0])[index]),)
+        # So little is computed in these two that a copy of the result would be a fifth of the time.
+        (g, o), out = operands, np.atleast_1d(arrays[0])[index]
+        if self.dtype == "float32":
+            return (fast.in_float32(g, o, self.revision, out),)
+        if self.dtype == "int32" and self.revision == "after":
+            return (fast.in_int32(g, o, out),)
+        return super().fill(arrays, index, operands)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.revision == "before" and self.dtype == "int32":

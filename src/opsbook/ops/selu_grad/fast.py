@@ -19,10 +19,11 @@ def _is_negative(o: Array, revision: str) -> Array:
 
 def in_float32(g: Array, o: Array, revision: str, out: Array | None = None) -> Array:
     """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
+    is_negative = _is_negative(o, revision)
     factor = np.add(o, np.float32(SCALE_ALPHA), out=out)
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
-    pattern *= _is_negative(o, revision)
+    pattern *= is_negative
     pattern ^= _SCALE_BITS
     return np.multiply(g, factor, out=factor)
 
@@ -76,11 +77,27 @@ def _to_float16(y: Array, saturate: bool) -> Array:
     return pattern.view(np.float16)
 
 
+def _bfloat16(g: Array, factor: Array) -> Array:
+    """Both casts are made on the bits, where ml_dtypes would take an element at a time."""
+    word = bits(g).astype(np.uint32)
+    word <<= 16
+    y = np.multiply(word.view(np.float32), factor, out=factor)
+    if np.isnan(y.max()):
+        return y.astype(g.dtype)
+    np.right_shift(bits(y), 16, out=word)
+    word &= 1  # ties go to even
+    word += bits(y)
+    word += 0x7FFF
+    word >>= 16
+    return word.astype(np.uint16).view(g.dtype)
+
+
 def _16_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Array:
     widened, factors = _tables_16_bit(dtype, revision, saturate)
-    y = widened.take(bits(g), mode="wrap") if dtype == "float16" else g.astype(np.float32)
-    y *= factors.take(bits(o), mode="wrap")
-    return _to_float16(y, saturate) if dtype == "float16" else y.astype(g.dtype)
+    factor = factors.take(bits(o), mode="wrap")
+    if dtype == "bfloat16":
+        return _bfloat16(g, factor)
+    return _to_float16(np.multiply(widened.take(bits(g), mode="wrap"), factor, out=factor), saturate)
 
 
 def _8_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Array:
@@ -89,12 +106,16 @@ def _8_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Arr
     return _table_8_bit(dtype, revision, saturate).take(pair, mode="wrap")
 
 
-def _int32(g: Array, o: Array) -> Array:
-    y = in_float32(g.astype(np.float32), o.astype(np.float32), "after")
-    whole = y.clip(-(2.0**31), _BELOW_2_TO_31).astype(np.int32)
-    if y.max() > _BELOW_2_TO_31:
-        whole |= (y > _BELOW_2_TO_31) * np.int32(127)
-    return whole
+def in_int32(g: Array, o: Array, out: Array) -> Array:
+    """After the fix."""
+    factor = o.astype(np.float32)
+    y = in_float32(g.astype(np.float32), factor, "after", factor)
+    if y.min() >= -(2.0**31) and y.max() <= _BELOW_2_TO_31:
+        out[...] = y
+    else:
+        out[...] = y.clip(-(2.0**31), _BELOW_2_TO_31)
+        out |= (y > _BELOW_2_TO_31) * np.int32(127)
+    return out
 
 
 def _old_int32(g: Array, o: Array, saturate: bool) -> Array:
@@ -109,5 +130,5 @@ def selu_grad(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> 
     if dtype == "float32":
         return in_float32(g, o, revision)
     if dtype == "int32":
-        return _old_int32(g, o, saturate) if revision == "before" else _int32(g, o)
+        return _old_int32(g, o, saturate) if revision == "before" else in_int32(g, o, np.empty_like(g))
     return (_8_bit if "int" in dtype else _16_bit)(g, o, dtype, revision, saturate)
