@@ -1,5 +1,8 @@
 """A plan as data, and the plan of a reader's own kernel."""
 
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 
@@ -102,3 +105,13 @@ def test_the_chip_look_up():
     assert (found.name, found.cores, found.ub_size, found.ub_usable) == ("910B", 40, 196352, 188160)
     with pytest.raises(NotModelled):
         opsbook.chip("310B")
+
+
+def test_a_plan_refuses_assignment_and_keeps_its_fields_through_a_pickle():
+    plan = Plan.of([Buffer("x", 64)], view=[8], tile=[4], fields={"n": 8})
+    for name in ("cores", "fields"):
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            setattr(plan, name, 1)
+    for copy in (pickle.loads(pickle.dumps(plan)), dataclasses.replace(plan)):
+        assert (copy, copy.fields, copy.edges) == (plan, {"n": 8}, frozenset())
+    assert plan != Plan.of([Buffer("x", 64)], view=[8], tile=[4], fields={"n": 9})

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from support import errors, pick, rows
 
@@ -201,3 +203,13 @@ def test_explain_refuses_other_text(text):
 @pytest.mark.parametrize("word", ["0", "-1", "9" * 20])
 def test_explain_survives_nonsense(words, word):
     assert not mx_quant.explain(" ".join([word] * words)).matches
+
+
+def test_attributes_that_compare_equal_are_each_read_for_themselves():
+    solve = partial(mx_quant.solve, (64, 64), "bf16", "e4m3")
+    assert solve(axis=1).arguments["axis"] == -1
+    assert mx_quant.solve((64, 64, 64), "bf16", "e4m3", axis=1).arguments["axis"] == -2
+    for unwhole in (1.0, [1]):
+        with pytest.raises(Rejected, match="axis must be a whole number"):
+            solve(axis=unwhole)
+    assert [str(solve(max_low_bound=zero).fields["maxLowBound"]) for zero in (0.0, -0.0, 0)] == ["0.0", "-0.0", "0.0"]

@@ -1,4 +1,6 @@
 import itertools
+import math
+import random
 import warnings
 
 import numpy as np
@@ -230,3 +232,26 @@ def test_the_gap_before_the_fix_and_empty_tensors():
     with pytest.raises(Rejected):
         remainder.run(7, np.int8([]), "int32")
     assert remainder.run(np.zeros((0, 3), "f4"), np.ones((1, 3), "f4")).shape == (0, 3)
+
+
+def test_the_shrunken_tile_is_where_a_loop_of_128_element_steps_stops():
+    def tiles(shape, elements):
+        rows, columns = shape[-2:]
+        if columns > elements:
+            return math.prod(shape[:-1]) * math.ceil(columns / elements)
+        if rows * columns > elements:
+            return shape[0] * math.ceil(rows / (elements // columns))
+        return math.ceil(shape[0] / (elements // (rows * columns)))
+
+    rng, shrunk = random.Random(0), 0
+    full = remainder.solve((64, 2**20), "float32", other_shape=(64, 1)).fields["elemNum"]
+    for _ in range(500):
+        shape = tuple(1 + int(top ** rng.random()) for top in (200, 200, 20000))
+        per_core, elements = math.ceil(tiles(shape, full) / 64), full
+        if math.ceil(tiles(shape, full) / per_core) < 64:
+            while elements - 128 > 512 and tiles(shape, elements - 128) < 64 * per_core:
+                elements -= 128
+            elements += -elements % 128
+        shrunk += elements < full
+        assert remainder.solve(shape, "float32", other_shape=(shape[1], 1)).fields["elemNum"] == elements
+    assert shrunk > 200

@@ -93,3 +93,16 @@ def test_a_large_call_gives_the_kernels_bits(dtype):
     rng = np.random.default_rng(1)
     x, y = any_bits(rng, dtype, 2**17).reshape(2, -1), rng.integers(-9, 10, 2**16).astype(dtype)
     assert_same_bits(remainder.run(x, y), kernel.floor_mod(*np.broadcast_arrays(x, y)))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, BF16])
+def test_16_bit_quotients_around_the_limit_of_float32(dtype):
+    rng = np.random.default_rng(2)
+    y = rng.uniform(-0.125, 0.125, 2**16).astype(dtype)
+    agree((rng.uniform(-1, 1, y.size) * 2.0 ** rng.integers(8, 16, y.size)).astype(dtype), y)
+
+
+def test_int32_without_its_least_value():
+    # That value sends its whole piece down another path.
+    values = corners(np.int32)
+    agree(values[1:, None], values)

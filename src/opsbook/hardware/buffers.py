@@ -10,6 +10,7 @@ from .integers import BLOCK_BYTES, round_up
 
 Kind = Literal["ub_overflow", "buffer_overrun", "field_overflow", "suspected_defect", "idle_cores", "not_modelled"]
 Severity = Literal["error", "warning", "note"]
+_VAST = 2**256
 
 
 @dataclass(slots=True, unsafe_hash=True, init=False)
@@ -127,7 +128,7 @@ def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding
         message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
         yield Finding("ub_overflow", "error", message, excess=used - ub_size)
     for offset, buffer in with_offsets(buffers):
-        if not buffer.overrun:
+        if (buffer.touched or 0) <= buffer.size or not buffer.overrun:
             continue
         message = (
             f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
@@ -146,7 +147,7 @@ def range_findings(limits: Mapping[str, tuple[int, str]]) -> Iterator[Finding]:
     for name, limit in limits.items():
         if not isinstance(limit, tuple | list) or len(limit) != 2 or not is_integer(dtype := parse_dtype(limit[1])):
             raise ValueError(f'the limit {name!r} must be (value, integer type), as in (n, "uint32"), not {limit!r}')
-        value, span = parse_int(f"the value of {name!r}", limit[0], -(2**256), 2**256), 2 ** DTYPES[dtype].bits
+        value, span = parse_int(f"the value of {name!r}", limit[0], -_VAST, _VAST), 2 ** DTYPES[dtype].bits
         least = 0 if dtype.startswith("u") else -span // 2
         if not least <= value < least + span:
             message = (

@@ -195,7 +195,7 @@ class Plan(Shown):
         """All but the note on balance, which a search need not wait for."""
         later = [
             replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
-            for found in memory_findings(self.second_phase, self.ub_size)
+            for found in (memory_findings(self.second_phase, self.ub_size) if self.second_phase else ())
         ]
         found = [*memory_findings(self.buffers, self.ub_size), *later, *self.own_findings]
         return sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))

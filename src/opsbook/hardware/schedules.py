@@ -209,8 +209,9 @@ class BandSchedule(NamedTuple):
 
     def row(self, band: int) -> int:
         """The first row of a band. Past the last band, the number of rows."""
-        outer, within = divmod(band, self._down)
-        return min(outer * self.view[1] + within * self.band, self.view[0] * self.view[1])
+        outers, length, _ = self.view
+        outer, within = divmod(band, ceil_div(length, self.band))
+        return outer * length + within * self.band if outer < outers else outers * length
 
     @property
     def tile(self) -> Shape:

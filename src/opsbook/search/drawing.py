@@ -27,7 +27,7 @@ def _size(rng: Random, numbers: Numbers, most: float) -> int:
 
 
 def volume(genes: Genes) -> int:
-    return math.prod(max(1, value) for node, value in genes.items() if isinstance(node, Numbers))
+    return math.prod([value for node, value in genes.items() if value > 1 and isinstance(node, Numbers)])
 
 
 def _completed(root: Node, kept: Genes, rng: Random, room: float | None) -> Genes:
@@ -49,8 +49,10 @@ def _completed(root: Node, kept: Genes, rng: Random, room: float | None) -> Gene
 def _without(genes: Genes, kind: type[Node], rng: Random | None = None) -> Genes:
     """Less every gene of a kind or, with `rng`, one of them."""
     nodes = [node for node in genes if isinstance(node, kind)]
-    dropped = [rng.choice(nodes)] if rng and nodes else nodes
-    return {node: value for node, value in genes.items() if node not in dropped}
+    kept = genes.copy()
+    for node in [rng.choice(nodes)] if rng and nodes else nodes:
+        del kept[node]
+    return kept
 
 
 def fresh(root: Node, rng: Random, like: Genes | None = None) -> Genes:

@@ -27,13 +27,19 @@ Axis = tuple[str, int | None]  # a parameter, and a position if it is a tuple
 
 
 def _class_of(row: Row) -> int:
-    if row.verdict == "fits" and row.plan and row.plan.load:
-        return 4 + (row.plan.load.balance >= 0.5) + (row.plan.load.balance >= 0.9)
+    if row.verdict == "fits" and row.plan and (load := row.plan.load):
+        return 4 + (load.balance >= 0.5) + (load.balance >= 0.9)
     return list(VERDICTS).index(row.verdict)
 
 
 def _outcome(row: Row) -> str:
+    if row.verdict == "fits":
+        return "fits"
     return ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))
+
+
+def _runs(lines: Iterable[list[Row]], alike: Callable[[Row], Hashable]) -> Iterator[list[Row]]:
+    return (list(run) for line in lines for _, run in itertools.groupby(line, alike))
 
 
 def _span(values: Sequence[Any]) -> str:
@@ -128,13 +134,15 @@ class Grid:
 
     def _cells(self, row: Row, names: Iterable[str], along: str) -> tuple[str, ...]:
         """A row's arguments, with `along` in the place of the long axis."""
-
-        def cell(name: str, value: Any) -> str:
-            if not isinstance(value, tuple):
-                return along if name == self.along[0] else getattr(value, "__name__", None) or typed(value)
-            return f"[{', '.join(along if (name, at) == self.along else typed(part) for at, part in enumerate(value))}]"
-
-        return tuple(cell(name, row.arguments[name]) for name in names)
+        cells = []
+        for name in names:
+            value, long = row.arguments[name], name == self.along[0]
+            if isinstance(value, tuple):
+                parts = [along if long and at == self.along[1] else typed(part) for at, part in enumerate(value)]
+                cells.append(f"[{', '.join(parts)}]")
+            else:
+                cells.append(along if long else getattr(value, "__name__", None) or typed(value))
+        return tuple(cells)
 
     def _lines(self, rows: Iterable[Row], names: Sequence[str]) -> dict[tuple[str, ...], list[Row]]:
         lines: dict[tuple[str, ...], list[Row]] = {}
@@ -142,9 +150,6 @@ class Grid:
             lines.setdefault(self._cells(row, names, "*"), []).append(row)
         first = {key[: len(self.compared)]: at for at, key in reversed(list(enumerate(lines)))}
         return dict(sorted(lines.items(), key=lambda line: first[line[0][: len(self.compared)]]))
-
-    def _runs(self, rows: Iterable[Row], names: Sequence[str], alike: Callable[[Row], Hashable]) -> Iterator[list[Row]]:
-        return (list(run) for line in self._lines(rows, names).values() for _, run in itertools.groupby(line, alike))
 
     def _named(self, run: Sequence[Row], names: Sequence[str]) -> tuple[str, ...]:
         return self._cells(run[0], names, _span([self._at(row) for row in run]))
@@ -168,17 +173,16 @@ class Grid:
         text = f"the verdict differs at {len(outcomes) - len(same):,} of {counted(len(outcomes), 'point')}"
         text += f"; at {retiled:,} more, only the fields do" * (retiled > 0)
         yield Line(f"{text}.", " against ".join(sides), "warning" if len(same) < len(outcomes) else "note")
-        runs = self._runs(
-            (rows[0] for rows in groups if id(rows[0]) in outcomes), others, lambda row: outcomes[id(row)]
-        )
+        lines = self._lines((rows[0] for rows in groups if id(rows[0]) in outcomes), others)
+        runs = _runs(lines.values(), lambda row: outcomes[id(row)])
         table = [(*self._named(run, others), *said) for run in runs if len(set(said := outcomes[id(run[0])])) > 1]
         if table:
             yield Table([*others, *sides], table[:MAX_TABLE_ROWS])
         if len(table) > MAX_TABLE_ROWS:
             yield Line(f"{len(table) - MAX_TABLE_ROWS:,} more runs differ; --json has them all.")
 
-    def _table(self) -> Iterator[Block]:
-        runs = list(self._runs(self.rows, self.varied, lambda row: (_class_of(row), _outcome(row))))
+    def _table(self, lines: Iterable[list[Row]]) -> Iterator[Block]:
+        runs = list(_runs(lines, lambda row: (_class_of(row), _outcome(row))))
         # One run of each outcome comes first, so that no kind of failure is among those left out.
         firsts = {id(run) for run in {_outcome(run[0]): run for run in reversed(runs)}.values()}
         ranked = sorted(runs, key=lambda run: (id(run) not in firsts, _class_of(run[0])))
@@ -201,7 +205,7 @@ class Grid:
         for name in self.compared:
             yield from self._differences(name)
         yield from (
-            self._table()
+            self._table(lines.values())
             if not (self.compared and len(self.rows) > MAX_TABLE_ROWS and any(map(self.differing, self.compared)))
             else ()
         )

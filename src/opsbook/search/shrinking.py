@@ -57,14 +57,15 @@ class Smallest(Search):
             return row
         marks = list(self._marks(row))
         plain = row.plan.arguments if isinstance(self.op, Operator) else row.arguments
+        settings = [(name, typed(plain[name]) or "default") for name in self._settings]
         for mark in (None, *marks):
             seen = self._seen_with.get(mark) or self._seen_with.setdefault(mark, {at: set() for at in self._settings})
-            for name, values in seen.items():
-                if len(values) < _MANY:
-                    values.add(typed(plain[name]) or "default")
+            for name, text in settings:
+                if text not in seen[name] and len(seen[name]) < _MANY:
+                    seen[name].add(text)
         if marks:
             # Of equal sizes the plainer wins: an earlier alternative, and smaller numbers.
-            options = sum(value for node, value in genes.items() if isinstance(node, OneOf))
+            options = sum([value for node, value in genes.items() if isinstance(node, OneOf)])
             size = (math.prod(row.plan.view), options, drawing.volume(genes))
             for mark in marks:
                 if mark not in self.found or size < self._sizes[mark]:
@@ -94,7 +95,8 @@ class Smallest(Search):
             else:
                 like = rng.choice(list(by_edge.values())) if by_edge and rng.random() < 0.6 else None
                 genes = drawing.fresh(root, rng, like)
-            key = tuple(item for node in sorted(genes, key=id) for item in (id(node), genes[node]))
+            nodes = sorted(genes, key=id)
+            key = (*map(id, nodes), *map(genes.__getitem__, nodes))
             if key in tried and repeats < 8:
                 repeats += 1
                 continue

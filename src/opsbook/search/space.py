@@ -50,7 +50,7 @@ class Numbers(Node):
 
     def near(self, wanted: int) -> int:
         """The greatest value up to `wanted`, or else the least."""
-        wanted = max(self.low, min(self.high, wanted))
+        wanted = self.low if wanted < self.low else self.high if wanted > self.high else wanted
         if self._sorted:
             return self._sorted[bisect_right(self._sorted, wanted) - 1]
         return wanted - (wanted - self.low) % self.step
@@ -82,8 +82,8 @@ class OneOf(Node):
         return (point for option in self.options for point in option.points())
 
     def settle(self, old: Genes, new: Genes, rng: Random, free: list[Numbers]) -> None:
-        new[self] = old[self] if self in old else int(rng.random() * len(self.options))
-        self.options[new[self]].settle(old, new, rng, free)
+        new[self] = chosen = old[self] if self in old else int(rng.random() * len(self.options))
+        self.options[chosen].settle(old, new, rng, free)
 
     def value(self, genes: Genes) -> Any:
         return self.options[genes[self]].value(genes)

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from .errors import Rejected, quoted
@@ -114,15 +114,17 @@ def parse_revision(value: str, revisions: Mapping[str, str]) -> str:
 
 def typed(value: Any) -> str:
     """A value as one would type it, for the parsers here to read back."""
-    if type(value) in (str, int):
+    if type(value) is str or type(value) is int:
         return str(value)
+    if value is None:
+        return ""
     if isinstance(value, Mapping):
         return ",".join(f"{name}={typed(item)}" for name, item in value.items())
     if isinstance(value, tuple | list):
         return ",".join(map(typed, value)) or "scalar"
     if isinstance(value, float):
         return str(value).removesuffix(".0")
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def parse_sizes(name: str, value: str | Mapping[str, int]) -> dict[str, int]:
@@ -193,7 +195,7 @@ def _dimensions_in(text: str) -> list[int]:
     return [math.prod(map(int, part.split("*"))) for part in parts]
 
 
-def _is_plain(shape: Shape) -> bool:
+def _is_plain(shape: Sequence[Any]) -> bool:
     """Whether it is a good shape of positive Python ints already, as nearly all of a search's are."""
     for size in shape:
         if type(size) is not int or size < 1:
@@ -203,8 +205,8 @@ def _is_plain(shape: Shape) -> bool:
 
 def parse_shape(value: ShapeLike, *, dynamic: bool = False) -> Shape:
     """A shape as a tuple. With `dynamic`, -1 (unknown dimension) and -2 (unknown rank) may appear."""
-    if type(value) is tuple and _is_plain(value):
-        return value
+    if (type(value) is tuple or type(value) is list) and _is_plain(value):
+        return tuple(value)
     if isinstance(value, str):
         dimensions: list[Any] = _dimensions_in(value)
     else:

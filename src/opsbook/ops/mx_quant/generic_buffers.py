@@ -23,17 +23,16 @@ def step_elements(dtype: str, dst: str, scale_rule: int, key: int) -> int:
     return 64 if widened else 128
 
 
-def _wide_reach(problem: Problem, schedule: BandSchedule, step: int, by_columns: bool) -> tuple[int, int, int]:
+def _wide_reach(problem: Problem, rows: int, columns: int, step: int, by_columns: bool) -> tuple[int, int, int]:
     """A step takes columns of one row. Returns where the last load starts, the elements out, and scratch bytes."""
-    rows, columns = schedule.tile
     pitch = round_up(columns, 64 if is_float4(problem.attributes.dst) else 32) if by_columns else columns
     surplus = 64 if problem.attributes.scale_rule == 1 and columns == 64 else 0
     return (rows - 1) * columns + round_down(columns - 1, step), (rows - 1) * pitch + columns + surplus, 0
 
 
-def _narrow_reach(problem: Problem, schedule: BandSchedule, step: int) -> tuple[int, int, int]:
+def _narrow_reach(problem: Problem, schedule: BandSchedule, rows: int, columns: int, step: int) -> tuple[int, int, int]:
     """The same, where a step takes as many whole rows of a block as it has room for."""
-    (rows, columns), last = schedule.tile, schedule.bands - 1
+    last = schedule.bands - 1
 
     def last_step(block: int) -> tuple[int, int]:
         """The row at which a block's last step starts, and the rows in a step."""
@@ -53,9 +52,9 @@ def first_phase(problem: Problem, schedule: BandSchedule, key: int, by_columns: 
     attributes, (rows, columns) = problem.attributes, schedule.tile
     step = step_elements(problem.dtype, attributes.dst, attributes.scale_rule, key)
     if key == NARROW:
-        last_load, elements_out, scratch = _narrow_reach(problem, schedule, step)
+        last_load, elements_out, scratch = _narrow_reach(problem, schedule, rows, columns, step)
     else:
-        last_load, elements_out, scratch = _wide_reach(problem, schedule, step, by_columns)
+        last_load, elements_out, scratch = _wide_reach(problem, rows, columns, step, by_columns)
     blocks, float4 = schedule.bands * columns, is_float4(attributes.dst)
     size, copied = round_up(2 * problem.block * blocks, BLOCK_BYTES), round_up(2 * rows * columns, BLOCK_BYTES)
     read = max(copied, 2 * last_load + REPEAT_BYTES)

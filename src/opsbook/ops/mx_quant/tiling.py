@@ -86,12 +86,22 @@ def solve(
     if unchecked := attributes.unchecked():
         warning = Finding("suspected_defect", "warning", unchecked, code="unchecked_attribute")
         parts["own_findings"] = (*parts.get("own_findings", ()), warning)
-    arguments = {"shape": shape, "dtype": dtype, **vars(attributes), "revision": revision}
-    arguments["tile"], arguments["split"], arguments["reserve"], arguments["max_blocks"] = problem.patch
+    tile, split, reserve, max_blocks = problem.patch
     return Plan(
         operator="mx_quant",
         template=template,
-        arguments={**arguments, "buffer_sizes": sizes, **hardware},
+        arguments={
+            "shape": shape,
+            "dtype": dtype,
+            **vars(attributes),
+            "revision": revision,
+            "tile": tile,
+            "split": split,
+            "reserve": reserve,
+            "max_blocks": max_blocks,
+            "buffer_sizes": sizes,
+            **hardware,
+        },
         patches=_PATCHES,
         write_fields=write_fields,
         meanings=MEANINGS,
