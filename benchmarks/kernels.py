@@ -49,6 +49,16 @@ def require(agree: Any, what: str) -> None:
         raise SystemExit(f"{what}: the outputs disagree, so there is nothing to compare")
 
 
+def checked(name: str, others: peers.Peers, differing: Callable[[Any], int]) -> peers.Peers:
+    """The compiler may trade exactness for speed. It still counts as a peer, and its label says so."""
+    labelled = {}
+    for peer, work in others.items():
+        count = differing(work())
+        require(not count or peer == peers.COMPILED, f"{name}, {peer}")
+        labelled[f"{peer} ({count:,} differ)" if count else peer] = work
+    return labelled
+
+
 def measured(operator: str, inputs: list[np.ndarray], others: peers.Peers, **attributes: Any) -> Row:
     ours, old = (partial(getattr(package, operator).run, *inputs, **attributes) for package in (ops, released()))
     works = {"ours": ours, "copy": lambda: [one.copy() for one in inputs], BASELINE: old, **others}
@@ -73,13 +83,9 @@ def elementwise(
 ) -> Row:
     name, y = f"{ops.OPERATORS[operator].title}, {inputs[0].dtype}", getattr(ops, operator).run(*inputs, **attributes)
     require(y.tobytes() == getattr(released(), operator).run(*inputs, **attributes).tobytes(), f"{name}, {BASELINE}")
-    labelled = {}
-    for peer, work in others.items():
-        differing = 1 - np.mean(agree(y.astype(np.float64), peers.array(work()).astype(np.float64)))
-        require(not differing or peer != EAGER, name)
-        # The compiler may trade exactness for speed. It still counts as a peer.
-        labelled[f"{peer} ({differing:.1%} differ)" if differing else peer] = work
-    return name, *measured(operator, inputs, labelled, **attributes)
+    wide = y.astype(np.float64)
+    others = checked(name, others, lambda theirs: np.sum(~agree(wide, peers.array(theirs).astype(np.float64))))
+    return name, *measured(operator, inputs, others, **attributes)
 
 
 def remainder_rows() -> Iterator[Row]:
@@ -115,11 +121,15 @@ def swiglu_rows() -> Iterator[Row]:
         yield f"SwigluQuant, {dtype}", *measured("swiglu_quant", [x], others)
 
 
+def differing_bytes(ours: tuple[np.ndarray, ...], theirs: tuple[torch.Tensor, ...]) -> int:
+    return sum(np.sum(mine.ravel() != other.numpy().ravel()) for mine, other in zip(ours, theirs, strict=True))
+
+
 def mx_rows() -> Iterator[Row]:
     for dtype, shape, dst, attributes in MX_CALLS:
         x, plan = drawn(dtype, shape), ops.mx_quant.solve(shape, dtype, dst, **attributes)
         name = ", ".join([f"{dtype} to {dst.partition('_')[2].upper()}", *(f"{k} {v}" for k, v in attributes.items())])
-        y, _ = ops.mx_quant.run(x, dst, **attributes)
+        y, scale = ops.mx_quant.run(x, dst, **attributes)
         # A tensor this small goes through the plain kernel.
         require(np.array_equal(y[:64, :256], ops.mx_quant.run(x[:64, :256], dst, **attributes)[0]), name)
         axis, block_size, scale_alg = (plan.arguments[key] for key in ("axis", "block_size", "scale_alg"))
@@ -127,8 +137,8 @@ def mx_rows() -> Iterator[Row]:
         if dst in peers.MX_FORMATS and scale_alg in peers.MX_MODES:
             others = peers.eager_and_compiled("torchao", peers.mx_quant, x, dst, axis, block_size, scale_alg)
             y = np.ascontiguousarray(np.moveaxis(y, axis, -1))
-            for peer, work in others.items():
-                require(np.array_equal(ops.mx_quant.pack(y) if "float4" in dst else y, work()), f"{name}, {peer}")
+            ours = ops.mx_quant.pack(y) if "float4" in dst else y, np.moveaxis(scale, axis - 1, -2)
+            others = checked(name, others, partial(differing_bytes, ours))
         yield name, plan.template.replace("_", " "), *measured("mx_quant", [x], others, dst=dst, **attributes)
 
 

@@ -15,6 +15,7 @@ from torchao.prototype.mx_formats.mx_tensor import ScaleCalculationMode, to_mx  
 
 Peers = dict[str, Callable[[], Any]]
 
+COMPILED = "`torch.compile`"
 ALPHA, SCALE = 1.6732632423543772, 1.0507009873554805
 MX_FORMATS = {
     "float8_e4m3fn": torch.float8_e4m3fn,
@@ -48,7 +49,7 @@ def eager_and_compiled(name: str, function: Callable[..., Any], *operands: Any) 
         compiled = partial(torch.compile(function, dynamic=False, fullgraph=True), *operands)
         try:
             compiled()
-            peers["`torch.compile`"] = compiled
+            peers[COMPILED] = compiled
         except Exception as error:  # no C++ compiler, or an operation that it lacks on the CPU
             _uncompilable.add(function)
             print(f"torch.compile failed on {function.__name__}: {str(error).splitlines()[0]}", file=sys.stderr)
@@ -78,8 +79,8 @@ def swiglu_quant(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return torch.round(v * multiplier).to(torch.int8), 1 / multiplier[:, 0]
 
 
-def mx_quant(x: torch.Tensor, dst: str, axis: int, block_size: int, scale_alg: int) -> torch.Tensor:
-    """The elements' codes. torchao takes no float16 and only the last axis, where its result is left."""
+def mx_quant(x: torch.Tensor, dst: str, axis: int, block_size: int, scale_alg: int) -> tuple[torch.Tensor, ...]:
+    """The codes of the elements and of the scales. torchao takes no float16 and only the last axis, where its result is left."""
     x = x.float() if x.dtype == torch.float16 else x
-    _, y = to_mx(x.movedim(axis, -1).contiguous(), MX_FORMATS[dst], block_size, MX_MODES[scale_alg])
-    return y.view(torch.uint8)
+    scale, y = to_mx(x.movedim(axis, -1).contiguous(), MX_FORMATS[dst], block_size, MX_MODES[scale_alg])
+    return y.view(torch.uint8), scale.view(torch.uint8)

@@ -48,7 +48,7 @@ def report(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:.{0 if ratio >= 9.95 else 1 if ratio >= 2 else 2}f}x"
+    return f"{ratio:.{0 if ratio >= 9.95 else 1 if ratio >= 1.995 else 2}f}x"
 
 
 def met(holds: bool) -> str:

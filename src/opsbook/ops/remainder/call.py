@@ -11,6 +11,7 @@ from ...hardware.plan import Plan
 from ...hardware.shapes import broadcast
 from ...numerics.arrays import as_array
 from ...numerics.formats import Array, numpy_dtype
+from ...numerics.pieces import Index
 from ...text.errors import Rejected
 from ..call import Call, Output
 from . import fast, kernel
@@ -29,9 +30,12 @@ def _operand(value: Any) -> tuple[Array, bool]:
 
 def convert(values: Array, dtype: str) -> Array:
     """As a plain C++ conversion would: integers wrap, floats overflow, and bfloat16 goes through float32."""
+    target = numpy_dtype(dtype)
+    if values.dtype == target:
+        return values
     if "bfloat16" in (dtype, values.dtype.name) and values.dtype.name != dtype:
         values = values.astype(np.float32)
-    return values.astype(numpy_dtype(dtype), copy=False)
+    return values.astype(target, copy=False)
 
 
 def _out_of_range(values: Array, dtype: str) -> bool:
@@ -46,7 +50,6 @@ class RemainderCall(Call):
     operator = "remainder"
     planned_for = ("shape", "dtype", "other_shape")
     input_labels = ("x", "y")
-    piece_size = 2**16
 
     def __init__(self, x: Any, y: Any, out_dtype: Any, revision: str, chip: str) -> None:
         (x, x_is_scalar), (y, y_is_scalar) = _operand(x), _operand(y)
@@ -83,6 +86,12 @@ class RemainderCall(Call):
     def fast(self, *operands: Array) -> tuple[Array, ...]:
         x, y = (convert(values, self.compute) for values in operands)
         return (convert(fast.floor_mod(x, y), self.outputs[0].dtype),)
+
+    def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
+        if self.outputs[0].dtype != self.compute:
+            return super().fill(arrays, index, operands)
+        x, y = (convert(values, self.compute) for values in operands)
+        return (fast.floor_mod(x, y, np.atleast_1d(arrays[0])[index]),)
 
     def unguarded(self, operands: Sequence[Array], compute: str) -> dict[str, Array]:
         """Where an integer kernel's answer is left to the hardware, by the reason."""
