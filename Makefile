@@ -25,8 +25,8 @@ lint: .venv/installed  ## Check style, types and the import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-refresh: .venv/installed  ## Run the notebooks and store their text outputs
-	$(BIN)/python tools/refresh_notebooks.py book/*.ipynb
+refresh: .venv/installed  ## Run the notebooks, store their text outputs, and make every page ready for JupyterLab
+	$(BIN)/python tools/refresh_notebooks.py book/*.md book/*.ipynb
 
 bench: .venv/installed-bench  ## Measure speed and memory against their targets
 	$(BIN)/python benchmarks/kernels.py

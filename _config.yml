@@ -31,6 +31,7 @@ sphinx:
       - sphinx.ext.napoleon
       - opsbook.site.extension
       - opsbook.site.running
+      - opsbook.site.editions
     # Without this, Sphinx finds and runs the notebooks in .venv.
     include_patterns: ["book/**"]
     html_context: { default_mode: auto }

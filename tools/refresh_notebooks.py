@@ -1,31 +1,46 @@
-"""Run notebooks, and store the outputs that nbval compares: text, but no HTML, images or widget state."""
+"""Make the book's files ready for JupyterLab. A chapter is also run, and keeps the text that nbval compares."""
 
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 from opsbook.files.atomic import replacing
+from opsbook.site import editions
 
-IGNORED_BY_NBVAL = ("text/html", "image/png", "image/jpeg", "application/vnd.jupyter.widget-view+json")
 
-
-def refresh(path: Path) -> None:
+def refreshed_chapter(path: Path) -> str:
     notebook = nbformat.read(path, as_version=4)
-    client = NotebookClient(notebook, timeout=120, record_timing=False, store_widget_state=False, coalesce_streams=True)
+    editions.chapter_for_lab(notebook, path)
+    client = NotebookClient(notebook, timeout=300, record_timing=False, store_widget_state=False, coalesce_streams=True)
     client.execute(cwd=path.parent)
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            if "data" in output:
-                output.data = {kind: data for kind, data in output.data.items() if kind not in IGNORED_BY_NBVAL}
-                output.metadata = {}
+    editions.store_outputs(notebook)
+    return nbformat.writes(notebook) + "\n"
+
+
+def refresh(path: Path) -> bool:
+    try:
+        if path.suffix == ".ipynb":
+            text = refreshed_chapter(path)
+        else:
+            text = editions.page_for_lab(path.read_text(encoding="utf-8"), path)
+    except (ValueError, CellExecutionError) as error:
+        print(f"{path} is left as it was: {error}", file=sys.stderr, flush=True)
+        return False
     with replacing(path) as partial:
-        nbformat.write(notebook, partial)
+        partial.write_text(text, encoding="utf-8")
+    print(path, flush=True)
+    return True
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        print(name, flush=True)
-        refresh(Path(name))
+    paths = [Path(name) for name in sys.argv[1:]]
+    refreshed = [refresh(path) for path in paths if path.suffix != ".ipynb"]  # these import, so no threads
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        refreshed += pool.map(refresh, [path for path in paths if path.suffix == ".ipynb"])
+    sys.exit(0 if all(refreshed) else 1)

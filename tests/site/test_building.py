@@ -14,7 +14,7 @@ from opsbook.site import assets, building
 from opsbook.site.serving import server_for
 
 NOTEBOOKS = sorted((ROOT / "book").glob("*.ipynb"))
-STORED = {"text/plain", "text/markdown"}
+STORED = {"text/plain", "text/markdown", "text/html"}  # the last for notes that stand in until a run
 
 
 def cells(path):
@@ -27,7 +27,9 @@ def test_a_committed_notebook_holds_text_outputs_only(path):
     for cell in cells(path):
         if cell["cell_type"] == "code":
             assert cell["execution_count"], "nbval would not compare this cell: run make refresh"
-            assert {kind for output in cell["outputs"] for kind in output.get("data", ())} <= STORED
+            for data in (output.get("data", {}) for output in cell["outputs"]):
+                assert set(data) <= STORED
+                assert not re.search("<(img|svg|table|form|style)", "".join(data.get("text/html", "")))
             modules = re.findall(r"^\s*(?:from|import) (opsbook[\w.]*)", "".join(cell["source"]), re.MULTILINE)
             assert set(modules) <= {"opsbook", "opsbook.ops"}
 
@@ -77,7 +79,19 @@ def test_lab_keeps_edited_chapters(tmp_path):
     (tmp_path / "budget.ipynb").unlink()
     assert building.copy_chapters(tmp_path) == [tmp_path / "remainder.ipynb"]
     assert (tmp_path / "remainder.ipynb").read_text() == "mine"
-    assert {path.name for path in tmp_path.iterdir()} == {"conftest.py", *(path.name for path in NOTEBOOKS)}
+    pages = [*NOTEBOOKS, *(ROOT / "book").glob("*.md")]
+    assert {path.name for path in tmp_path.iterdir()} == {"conftest.py", *(path.name for path in pages)}
+
+
+def test_opsbook_lab_and_make_lab_open_the_same_bytes(tmp_path):
+    """So what the browser tests find in the copies holds for book/ too."""
+    building.copy_chapters(tmp_path)
+    assert [
+        path.name for path in tmp_path.iterdir() if path.read_bytes() != (ROOT / "book" / path.name).read_bytes()
+    ] == []
+    before = {path: path.stat().st_mtime_ns for path in (ROOT / "book").glob("*.*") if path.is_file()}
+    assert building.copy_chapters(ROOT / "book") == []
+    assert {path: path.stat().st_mtime_ns for path in before} == before
 
 
 def test_book_refuses_a_folder_in_use_and_a_busy_port(tmp_path, capsys):

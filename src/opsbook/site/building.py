@@ -104,10 +104,14 @@ def update(root: Path) -> Path:
 
 
 def copy_chapters(folder: Path) -> list[Path]:
-    """Copy the chapters that `folder` lacks. Returns those that it has in another state, which are kept."""
+    """Copy the chapters and pages that `folder` lacks. Returns those that it has in another state, which are kept."""
     folder.mkdir(parents=True, exist_ok=True)
     book, kept = book_root() / "book", []
-    for chapter in [*sorted(book.glob("*.ipynb")), book / "conftest.py"]:  # nbval needs the last
+    for chapter in [
+        *sorted(book.glob("*.ipynb")),
+        *sorted(book.glob("*.md")),
+        book / "conftest.py",
+    ]:  # nbval needs the last
         target = folder / chapter.name
         if not os.path.lexists(target):
             _copy_whole(chapter, target)

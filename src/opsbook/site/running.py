@@ -82,7 +82,7 @@ class Runner:
             partial.write_text(json.dumps(record))
 
     def _outputs_of(self, page: str, path: Path, kernel: str) -> Any:
-        notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)  # type: ignore[no-untyped-call]
+        notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
         cells = _code_cells(notebook)
         code = [(cell.source, cell.metadata.get("tags")) for cell in cells]
         key = fingerprints.digest(kernel, code, notebook.metadata, self._config.nb_execution_timeout)

@@ -1,0 +1,43 @@
+"""A problem's answer, folded away. JupyterLab opens a collapsed output whenever its cell is run."""
+
+import os
+from contextlib import ExitStack
+from html import escape
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+from IPython.utils.capture import capture_output
+
+from ..search.links import STATIC_SITE
+
+
+def folded(html: str) -> str:
+    return f'<details><summary style="cursor:pointer"><b>Show the answer</b></summary>{html}</details>'
+
+
+def _html(data: dict[str, Any]) -> str:
+    if "text/html" in data:
+        return data["text/html"]
+    if "image/png" in data:
+        return f'<img alt="{escape(data["text/plain"])}" src="data:image/png;base64,{data["image/png"]}">'
+    return f"<pre>{escape(data['text/plain'])}</pre>"
+
+
+def fold_answer() -> None:
+    """Hide what the rest of this cell prints and shows, under "Show the answer". Errors stay in view."""
+    shell = get_ipython()
+    if shell is None or os.environ.get(STATIC_SITE):  # the site folds the whole cell
+        return
+    capturing = ExitStack()
+    captured = capturing.enter_context(capture_output(stderr=False))
+
+    def show(result: object) -> None:
+        shell.events.unregister("post_run_cell", show)
+        capturing.close()
+        parts = [{"text/plain": captured.stdout.rstrip()}] if captured.stdout else []
+        parts += [output.data for output in captured.outputs]
+        text = "\n".join(part["text/plain"] for part in parts)
+        display({"text/plain": text, "text/html": folded("".join(map(_html, parts)))}, raw=True)
+
+    shell.events.register("post_run_cell", show)
