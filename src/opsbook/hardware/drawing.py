@@ -85,7 +85,7 @@ def _bar(buffers: Sequence[Buffer], ub_size: int) -> tuple[str, list[str], list[
     used = bytes_used(buffers)
     span = max(used, ub_size)
     tones = {found.buffer: TONES[found.severity] for found in memory_findings(buffers, ub_size)}
-    shapes, keys, numbered, middles = [], [], [], []
+    shapes, keys, numbered, middles = [], [], [], list[float]()
     for number, (offset, buffer) in enumerate(with_offsets(buffers)):
         left, width, name = offset / span, buffer.copies * buffer.allocated / span, str(buffer.name)
         paint = f'fill="{_colour(number)}" stroke="#fff" stroke-width=".5"'

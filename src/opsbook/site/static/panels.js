@@ -16,6 +16,7 @@
   const pending = new Map(); // by form, the request that it waits for: its id, and when Python got it
   let requests = 0;
   let watchdog;
+  let failure; // why Python could not load
 
   function say(form, state, text) {
     form.dataset.state = state;
@@ -84,6 +85,7 @@
       showProgress(form, done);
     },
     failed(reason) {
+      failure = reason;
       for (const form of liveForms) {
         // The controls go back to what the result is for, but never at the cost of what the reader wrote.
         const written = controlsOf(form).filter((one) => one.matches("textarea") && one.value !== startOf(one));
@@ -124,7 +126,7 @@
   }
 
   function request(form) {
-    if (form.dataset.state === "failed") return;
+    if (failure) return;
     // Python cannot hear of the mended code while it is in the old code's loop.
     if (codeOf(form) && python.ready && Date.now() - pending.get(form)?.since > STUCK_MS) python.start();
     const idle = !pending.size || !pending.get(form)?.since;
@@ -168,6 +170,7 @@
       if (JSON.stringify(valuesOf(form)) !== shown.get(form)) update(form);
     }
     mark(owner);
+    if (failure) python.on.failed(failure);
     return owner;
   }
 
