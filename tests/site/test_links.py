@@ -41,6 +41,7 @@ def test_an_edit_drops_the_heading_and_back_undoes_the_edit(site, page):
     page.goto(f"{site}book/selu_grad.html")
     form, figures = panel(page, "selu_grad"), panel(page, "selu_grad_error")
     first, figure = result(form).inner_text(), figures.locator("img").get_attribute("src")
+    page.locator("#problems > h2").hover()
     page.locator("#problems > h2 .headerlink").click()
     enter(figures, data="normal")
     enter(form, shape="77,3")
@@ -63,10 +64,10 @@ def test_an_edit_drops_the_heading_and_back_undoes_the_edit(site, page):
 
 def test_a_text_too_long_for_a_link_survives_a_reload_and_its_link_says_so(site, page):
     without_python(page)
-    page.goto(f"{site}book/cases.html")
-    form = panel(page, "cases")
+    page.goto(f"{site}book/mx_quant.html")
+    form = panel(page, "explain")
     sample = control(form, "text").input_value()
-    pasted = sample + sample.splitlines(keepends=True)[-1] * 200
+    pasted = "a line of the log\n" * 500 + sample
     enter(form, text=pasted)
     expect(form).to_contain_text("too long for a link")
     assert len(page.url) < 200
@@ -75,5 +76,5 @@ def test_a_text_too_long_for_a_link_survives_a_reload_and_its_link_says_so(site,
 
     theirs = page.context.new_page()
     theirs.goto(page.url)
-    expect(panel(theirs, "cases")).to_contain_text("so this is the sample")
-    expect(control(panel(theirs, "cases"), "text")).to_have_value(sample)
+    expect(panel(theirs, "explain")).to_contain_text("so this is the sample")
+    expect(control(panel(theirs, "explain"), "text")).to_have_value(sample)

@@ -1,6 +1,7 @@
-// A box of code: what is typed stays in the browser's storage, and Tab indents.
+// A box for a reader's own work, which stays in the browser's storage. If it is for code, Tab indents.
 function opsbookEditor(box) {
   const INDENT = "    ";
+  const indents = box.name === "code";
   const footer = Object.assign(document.createElement("div"), { className: "opsbook-keys" });
   const words = Object.assign(document.createElement("span"), { id: `${box.id}-keys` });
   const reset = Object.assign(document.createElement("button"), { type: "button", textContent: "Reset to the sample" });
@@ -10,8 +11,8 @@ function opsbookEditor(box) {
 
   function describe(stored) {
     reset.hidden = box.value === box.defaultValue;
-    const where = stored ? "Your code is kept in this browser, never in a link." : "This browser cannot keep your code.";
-    words.textContent = `${reset.hidden ? "" : where} Tab indents; press Esc, then Tab, to leave.`;
+    const where = stored ? `Your ${box.name} is kept in this browser, never in a link.` : `This browser cannot keep your ${box.name}.`;
+    words.textContent = `${reset.hidden ? "" : where} ${indents ? "Tab indents; press Esc, then Tab, to leave." : ""}`;
   }
 
   // Unlike setting the value, this can be undone.
@@ -38,7 +39,7 @@ function opsbookEditor(box) {
 
   let leaving = false;
   box.addEventListener("keydown", (event) => {
-    if (event.key === "Tab" && !leaving && !event.ctrlKey && !event.altKey && !event.metaKey) {
+    if (indents && event.key === "Tab" && !leaving && !event.ctrlKey && !event.altKey && !event.metaKey) {
       event.preventDefault();
       shift(event.shiftKey);
     }

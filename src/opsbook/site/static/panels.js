@@ -12,6 +12,7 @@
   const valuesOf = (form) => Object.fromEntries(controlsOf(form).map(({ name, value }) => [name, value]));
   const resultOf = (form) => form.querySelector(".opsbook-result");
   const codeOf = (form) => form.querySelector("[data-kind=code]");
+  const likelyCause = (form) => (form.elements.code ? ENDLESS : "");
   const shown = new Map(); // by form, the values that its result is for, or will be
   const pending = new Map(); // by form, the request that it waits for: its id, and when Python got it
   let requests = 0;
@@ -67,7 +68,10 @@
   // Python
 
   const python = new OpsbookPython({
-    loading: () => liveForms.forEach((form) => say(form, "loading", "Loading Python into this page…")),
+    loading() {
+      clearTimeout(watchdog);
+      liveForms.forEach((form) => say(form, "loading", "Loading Python into this page…"));
+    },
     ready() {
       liveForms.forEach((form) => say(form, "ready", LIVE));
       [...pending.keys()].forEach(request);
@@ -106,7 +110,7 @@
     if (!pending.size || !python.ready) return;
     watchdog = setTimeout(() => {
       for (const form of [...pending.keys()]) {
-        abandon(form, `Stopped: no answer in ${ANSWER_SECONDS} seconds. ${codeOf(form) ? ENDLESS : ""}`);
+        abandon(form, `Stopped: no answer in ${ANSWER_SECONDS} seconds. ${likelyCause(form)}`);
       }
       python.start();
     }, ANSWER_SECONDS * 1000);
@@ -140,7 +144,7 @@
 
   function stop(form) {
     if (codeOf(form)) {
-      abandon(form, python.ready ? `Stopped before it had an answer. ${ENDLESS}` : "Stopped before it began.");
+      abandon(form, python.ready ? `Stopped before it had an answer. ${likelyCause(form)}` : "Stopped before it began.");
       return python.ready && python.start();
     }
     python.ask(form.dataset.panel, ++requests);
@@ -184,7 +188,7 @@
     link(form);
     try {
       await navigator.clipboard.writeText(location.href);
-      button.textContent = codeOf(form) ? "Copied, without the code" : "Copied";
+      button.textContent = codeOf(form) ? `Copied, without the ${codeOf(form).name}` : "Copied";
     } catch {
       button.textContent = "Copy it from the address bar";
     }

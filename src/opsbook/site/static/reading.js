@@ -15,20 +15,25 @@ const opsbookReading = (() => {
   }
 
   // A table that is too wide names the columns that are out of sight.
-  function hint(box) {
+  function hintFor(box) {
+    if (box.scrollWidth <= box.clientWidth + 2) return "";
     const edge = box.getBoundingClientRect().right + 2;
-    const hidden = [...(box.querySelector("tr")?.cells ?? [])].filter((cell) => cell.getBoundingClientRect().right > edge);
-    const names = hidden.map((cell) => cell.textContent.trim()).filter(Boolean);
-    const scrolls = box.scrollWidth > box.clientWidth + 2;
-    if (box.previousElementSibling?.matches(".opsbook-more")) box.previousElementSibling.remove();
-    if (!scrolls) return;
+    const beyond = (cell) => cell.getBoundingClientRect().right + box.scrollLeft > edge;
+    const names = [...box.querySelector("tr").cells].filter(beyond).map((cell) => cell.textContent.trim());
     const listed = names.length > 4 ? `${names.slice(0, 2).join(", ")}, … ${names.at(-1)}` : names.join(", ");
-    const textContent = `Scroll sideways for ${listed || "more"} →`;
-    box.before(Object.assign(document.createElement("div"), { className: "opsbook-more", textContent }));
+    return `Scroll sideways for ${listed || "more"} →`;
+  }
+
+  // All are measured before any is changed, so that the page is laid out once.
+  function showHints(boxes) {
+    for (const [box, textContent] of boxes.map((box) => [box, hintFor(box)])) {
+      if (box.previousElementSibling?.matches(".opsbook-more")) box.previousElementSibling.remove();
+      if (textContent) box.before(Object.assign(document.createElement("div"), { className: "opsbook-more", textContent }));
+    }
   }
 
   // It also reports a table when its drop-down opens. The next frame is outside the observer's own loop.
-  const widths = new ResizeObserver((entries) => requestAnimationFrame(() => entries.forEach(({ target }) => hint(target))));
+  const widths = new ResizeObserver((entries) => requestAnimationFrame(() => showHints(entries.map(({ target }) => target))));
   const watchTables = (within) => within.querySelectorAll("div:has(> table)").forEach((box) => widths.observe(box));
   document.querySelectorAll("article").forEach(watchTables);
 
