@@ -30,6 +30,7 @@ refresh: .venv/installed  ## Run the notebooks, store their text outputs, and ma
 
 bench: .venv/installed-bench  ## Measure speed and memory against their targets
 	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/pages.py
 
