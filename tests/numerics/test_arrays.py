@@ -83,3 +83,9 @@ def test_typed_mx_outputs(torch):
     typed = torch.tensor(mx_quant.pack(y)).view(torch.float4_e2m1fn_x2), torch.tensor(scale).view(torch.float8_e8m0fnu)
     assert check("mx_quant", x, typed, dst=torch.float4_e2m1fn_x2).passed
     assert_same_bits(mx_quant.dequantize(*typed, "e2m1"), mx_quant.dequantize(y, scale, "e2m1"))
+
+
+def test_a_torch_tensor_of_rank_0_is_a_scalar_to_compare(torch):
+    a = torch.tensor([1, 3, 2], dtype=torch.bfloat16)
+    assert compare_v2.run(a, a.max(), "LT", chip="950").tolist() == [1, 0, 1]
+    assert check("compare_v2", [a, a[2]], a >= 2, mode="GE", chip="950")

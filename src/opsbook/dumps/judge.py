@@ -56,7 +56,7 @@ def _require_plan(plan: Plan, call: Call, cores: Any) -> None:
     name, shape, _ = call.outputs[0]
     transposed = plan.view != shape and sorted(plan.view) == sorted(shape)
     if "view" not in plan.arguments and not isinstance(call, FunctionCall):
-        call.require_match(plan)
+        call.follow(plan)
     elif transposed or math.prod(plan.view) != math.prod(shape):
         raise Rejected(f"this plan is for a view of {list(plan.view)}, but {name} has shape {list(shape)}")
 

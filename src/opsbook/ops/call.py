@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ..hardware.chips import parse_chip
 from ..hardware.plan import Plan
 from ..hardware.schedules import ravel, unravel
 from ..numerics.formats import Array, numpy_dtype
@@ -124,18 +125,21 @@ class Call:
     def execute(self, plan: Plan | None) -> tuple[Array, ...]:
         """Compute every output: by the plain kernel, tile by tile, if there is a plan."""
         if plan is not None:
-            self.require_match(plan)
+            self.follow(plan)
         arrays = self.allocate()
         concerns = self._whole(arrays) if plan is None else self._tiled(arrays, plan)
         for concern in dict.fromkeys(filter(None, concerns)):
             warnings.warn(concern, UpstreamWarning, stacklevel=3)
         return arrays
 
-    def require_match(self, plan: Plan) -> None:
+    def follow(self, plan: Plan) -> None:
+        """Refuse a plan for another call. A subclass also takes from it whatever changes the results."""
         if plan.operator != self.operator:
             raise Rejected(f"this plan is for {plan.operator}, not for {self.operator}")
         for name in self.planned_for:
             planned, actual = (call.get(name, "none") for call in (plan.arguments, self.arguments))
+            if name == "chip" and parse_chip(planned).arch == parse_chip(actual).arch:
+                continue  # one architecture, one kernel
             if planned != actual:
                 planned, actual = ("left out" if value is None else value for value in (planned, actual))
                 raise Rejected(f"this plan is for {name} {planned}, but the call has {actual}")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.chips import REGBASE, parse_chip
+from ...hardware.chips import REGBASE
 from ...hardware.plan import Plan
-from ...numerics.arrays import as_array
+from ...numerics.arrays import as_array, is_torch
 from ...numerics.formats import Array
 from ...text.errors import Rejected
 from ..call import Call, Output
@@ -21,6 +21,7 @@ _SCALARS = (np.generic, int, float)
 
 class CompareCall(Call):
     operator = "compare_v2"
+    planned_for = ("shape", "dtype", "chip")
     input_labels = ("a", "b")
 
     def __init__(self, a: ArrayLike, b: Any, mode: str, chip: str) -> None:
@@ -28,7 +29,7 @@ class CompareCall(Call):
             raise Rejected("only b can be a scalar: pass a as an array")
         a = as_array(a)
         self.dtype, self.mode, self.chip = check_call(a.dtype, mode, chip)
-        self.scalar = isinstance(b, _SCALARS)
+        self.scalar = isinstance(b, _SCALARS) or (is_torch(b) and b.ndim == 0)  # torch has no other typed scalar
         b = second_operand(b, a.dtype)
         if b.dtype.name != self.dtype:
             raise Rejected(f"b must have a's dtype, {self.dtype}, not {b.dtype.name}")
@@ -65,8 +66,4 @@ def run(a: ArrayLike, b: Any, mode: str, *, chip: str = "910B", plan: Plan | Non
     call = CompareCall(a, b, mode, chip)
     if call.chip.arch != REGBASE:
         method_of(call.dtype, call.mode)
-    if plan is not None and plan.operator == call.operator:
-        planned = parse_chip(plan.arguments["chip"])
-        if planned.arch != call.chip.arch:
-            raise Rejected(f"this plan is for chip {planned.name}, but the call has {call.chip.name}")
     return call.execute(plan)[0]

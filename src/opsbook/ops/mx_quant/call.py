@@ -53,6 +53,11 @@ class MxCall(Call):
         # Keep whole pairs of blocks, and whole bytes of FP4, in one piece.
         self.granules = {-1: 2 if is_float4(attributes.dst) else 1, attributes.axis: 2 * attributes.block_size}
 
+    def follow(self, plan: Plan) -> None:
+        super().follow(plan)
+        self.template = plan.template  # it can differ, at another UB size
+        self.departures = departures_of(self.problem, self.template, self.attributes)
+
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
         return kernel.quantize(operands[0], self.attributes, self.departures)
 
@@ -96,10 +101,9 @@ class _BandCall(MxCall):
     A tile may part a pair of blocks, so the scales stay in plain order, for the caller to interleave.
     """
 
-    def __init__(self, plan: Plan, **call: Any) -> None:
+    def __init__(self, **call: Any) -> None:
         super().__init__(**call)
         problem, y = self.problem, self.outputs[0]
-        self.departures = departures_of(problem, plan.template, self.attributes)  # it can differ, at another UB size
         self.attributes = replace(self.attributes, axis=-2)
         self.granules = {-2: self.attributes.block_size}
         self.outputs = (y, Output("scale", (problem.outer, problem.blocks, problem.inner), "float8_e8m0"))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...hardware.chips import REGBASE, parse_chip
+from ...hardware.chips import REGBASE
 from ...hardware.plan import Plan
 from ...numerics.arrays import as_array
 from ...numerics.formats import Array
@@ -20,6 +20,7 @@ from .contract import check_call
 
 class SwigluCall(Call):
     operator = "swiglu_quant"
+    planned_for = ("shape", "dtype", "chip")
     piece_size = 2**18
 
     def __init__(self, x: ArrayLike, quant_type: int, floor: bool, chip: str, plan: Plan | None = None) -> None:
@@ -28,9 +29,6 @@ class SwigluCall(Call):
         on_950, ub_size = found.arch == REGBASE, found.ub_configured
         self.width = self.columns = shape[1] // 2
         if plan is not None and plan.operator == self.operator:
-            planned = parse_chip(plan.arguments["chip"])
-            if planned.arch != found.arch:
-                raise Rejected(f"this plan is for chip {planned.name}, but the call has {found.name}")
             ub_size, self.columns = max(ub_size, plan.ub_size), plan.fields["basicColLen"]
         if not on_950:
             on_910b.tile_columns(self.width, ub_size)  # refuses a row that is too wide
