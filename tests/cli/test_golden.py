@@ -31,6 +31,24 @@ def test_a_flag_for_a_raw_file_leaves_a_real_dtype_alone(opsbook):
     assert "holds int8" in opsbook("golden selu_grad --input i.npy i.npy --dtype uint8 --out h", 2)
 
 
+def test_a_real_dtype_is_kept_even_if_the_operator_then_refuses_the_pair(opsbook, capsys):
+    np.save("x.npy", np.int16([5, 7, 9]))
+    np.float16([5, 7, 9]).tofile("y.bin")
+    call = "golden compare_v2 --input x.npy y.bin --dtype fp16 --shape 3 --mode EQ --chip 950 --out g"
+    assert main(shlex.split(call)) == 2
+    note, error = capsys.readouterr().err.splitlines()
+    assert "once for each input" in note
+    assert "a's dtype, int16, not float16" in error
+
+
+def test_scalar_first_beside_a_file_is_said_to_be_ignored(opsbook, capsys):
+    np.save("x.npy", np.int32([5, 7]))
+    assert main(shlex.split("golden remainder --input x.npy --scalar 4 --scalar-first --out g")) == 0
+    out, err = capsys.readouterr()
+    assert load(out.strip()).tolist() == [1, 3]
+    assert "--scalar-first is ignored" in err
+
+
 def test_bit_patterns_are_still_viewed(opsbook):
     np.save("x.npy", np.array([5, 7], BF16).view("i2"))
     np.array([4, 4], BF16).tofile("y.bin")

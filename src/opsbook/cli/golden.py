@@ -69,6 +69,8 @@ def golden(options: Namespace) -> int:
         )
     for concern in case.concerns:
         tell(f"warning: {concern}")
+    if files and getattr(options, "scalar_first", False):
+        tell("note: --scalar-first is ignored: with --input, the operands go in the order given")
     if older := ", ".join(path.name for path in case.older):
         tell(f"removed the older case's {older}" if options.force else f"note: the folder also holds {older}")
     print(with_names("\n".join(map(str, [*case.inputs.values(), *case.outputs]))), flush=True)

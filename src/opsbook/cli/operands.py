@@ -125,11 +125,11 @@ def _among_scalars(options: Namespace, tensors: Iterable[Any]) -> list[Any]:
     return [next(remaining) if flag == "--input" else parse_scalar(text) for flag, text in options.operands or []]
 
 
-def _takes_as_saved(options: Namespace, files: Sequence[File], shapes: Sequence[str | None]) -> bool:
-    """Whether the operator accepts the call if every file that records a dtype keeps it."""
+def _accepts(options: Namespace, files: Sequence[File], shapes: Sequence[str | None], lacking: str) -> bool:
+    """Whether the operator takes the call if every file keeps its dtype, and one that has none gets `lacking`."""
     try:
         tensors = [
-            blank(parse_shape(shape or stored.shape or ()), stored.dtype or parse_dtype(options.dtype[0]))
+            blank(parse_shape(shape or stored.shape or ()), stored.dtype or parse_dtype(lacking))
             for (_, stored), shape in zip(files, shapes, strict=True)
         ]
         attributes = arguments(options.operator.attributes, options.texts)
@@ -140,9 +140,10 @@ def _takes_as_saved(options: Namespace, files: Sequence[File], shapes: Sequence[
 
 
 def _dtypes(options: Namespace, files: Sequence[File], shapes: Sequence[str | None]) -> list[str | None]:
-    """Each file's --dtype. Given once, it retypes no file that the operator can take as it is."""
+    """Each file's --dtype. Given once, it retypes no file that the operator takes, beside that dtype or its own."""
     own = [stored.dtype for _, stored in files]
-    if len(options.dtype) != 1 or not _takes_as_saved(options, files, shapes):
+    companions = [*options.dtype, *filter(None, own)]
+    if len(options.dtype) != 1 or not any(_accepts(options, files, shapes, dtype) for dtype in companions):
         return _dealt("--dtype", options.dtype, [dtype in (None, *BIT_PATTERNS) for dtype in own])
     stated = parse_dtype(options.dtype[0])
     if stated == "bfloat16" and all(dtype in BIT_PATTERNS for dtype in own):
