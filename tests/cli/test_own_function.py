@@ -70,3 +70,28 @@ def test_flags_come_from_the_signature(opsbook):
 def test_a_fault_is_one_message(line, cause, opsbook):
     Path("my kernels.py").write_text(KERNELS.replace("print(", "str("))
     assert cause in opsbook(f"tile {line}", 2)
+
+
+def test_a_literal_admits_no_other_value(opsbook):
+    Path("sized.py").write_text("""
+from typing import Literal
+from opsbook import Buffer, Plan
+
+def add(dtype: Literal["fp16", "fp32"] = "fp16", copies: Literal[1, 2] = 1):
+    return Plan.of([Buffer("x", 64 if dtype == "fp16" else 128, copies=copies)], view=[32], tile=[32])
+""")
+    assert opsbook("tile sized.py:add --dtype fp32 --copies 2 --json")["ub_used"] == 256
+    assert "one of fp16, fp32, not 'float16'" in opsbook("tile sized.py:add --dtype float16", 2)
+    assert "one of 1, 2, not 3" in opsbook("tile sized.py:add --copies 3", 2)
+
+
+@pytest.mark.parametrize("annotation", ["elements in all", "sys.Missing", "'Size' | None"])
+def test_an_annotation_need_not_evaluate(annotation, opsbook):
+    Path("noted.py").write_text(f"""
+import sys
+from opsbook import Buffer, Plan
+
+def add(n: {annotation!r}):
+    return Plan.of([Buffer("x", 2 * n)], view=[n], tile=[n])
+""")
+    assert opsbook("tile noted.py:add --n 32 --json")["ub_used"] == 64

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, wraps
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from ..hardware.chips import FAMILIES
 from ..hardware.plan import Plan
@@ -172,9 +172,15 @@ def own_function(function: Callable[..., Any], name: str = "") -> Interface:
     """A reader's function that returns a plan. Whatever goes wrong in it becomes one message."""
     source = inspect.unwrap(getattr(function, "func", function))
     name = name or getattr(source, "__name__", "kernel")
+    literals = {
+        one.name: get_args(one.annotation) for one in parameters_of(function) if get_origin(one.annotation) is Literal
+    }
 
     @wraps(function)
     def solve(**arguments: Any) -> Plan:
+        for key, allowed in literals.items():  # the function trusts its annotation, and would misread any other value
+            if key in arguments and arguments[key] not in allowed:
+                raise Rejected(f"{key} must be one of {', '.join(map(typed, allowed))}, not {quoted(arguments[key])}")
         try:
             plan = function(**arguments)
         except (Rejected, NotModelled):

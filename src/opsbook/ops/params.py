@@ -55,7 +55,7 @@ class Param:
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
         signature = inspect.signature(function, eval_str=True)
-    except NameError:  # an annotation that only a type checker can resolve; its text will do
+    except Exception:  # an annotation that is prose, or that only a type checker can resolve; its text will do
         signature = inspect.signature(function)
     return [one for one in signature.parameters.values() if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
 
