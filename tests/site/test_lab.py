@@ -168,7 +168,11 @@ def test_a_reference_page_shows_no_directive(name, lab, folder):
     assert_links_lead_to_headings(tab, name, folder)
     assert not re.search(r"\.\. auto|\{[a-z-]+\}`|make refresh writes out|-->", tab.inner_text())
     assert tab.locator("code[class*='language-{']").count() == 0
-    expanded = {"api.md": "The plan of your own kernel", "chips.md": "DAV_2201", "cli.md": "the folder for the site"}
+    expanded = {
+        "api.md": "The plan of your own kernel",
+        "chips.md": "Cores assumed",
+        "cli.md": "the folder for the site",
+    }
     expect(tab).to_contain_text(expanded.get(name, ""))
 
 
