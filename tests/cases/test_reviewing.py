@@ -178,7 +178,7 @@ def test_a_long_list_shows_its_one_problem_in_bounded_markup(ttk):
 
 def test_the_command(command):
     assert "0 disagreements" in command(f"cases {LISTS / 'atb_inferred_outputs.csv'}")
-    assert "No case was judged. 5 skipped" in command(f"cases {LISTS / 'ttk_kernel_old_columns.csv'}")
+    assert "nothing was checked" in command(f"cases {LISTS / 'ttk_kernel_old_columns.csv'}", 2)
     out = command(f"cases {LISTS / 'ttk_kernel_bad.csv'}", 1)
     assert "ttk_kernel_bad.csv, row 2 (line 3), open_bracket: input_shapes does not parse" in out
     assert "good_last" in out
@@ -215,3 +215,10 @@ def test_reviewing_needs_only_the_standard_library():
     )
     names = ("ttk_kernel_full.csv", "ttk_aclnn.csv", "atk_remainder.json", "atb_swiglu_quant.csv")
     subprocess.run([sys.executable, "-c", code, *(LISTS / name for name in names)], check=True)
+
+
+@pytest.mark.parametrize("cells", [{"op_name": "abs"}, {"is_enabled": "false"}, {"soc_series": "Ascend9999"}])
+def test_a_list_of_which_nothing_was_checked_does_not_pass(ttk, command, cells):
+    assert not cases.review(ttk(**cells)).ok
+    assert "nothing was checked" in command("cases list.csv", 2)
+    assert command("cases --op remainder --json")["ok"]

@@ -81,9 +81,17 @@ class Review(Shown):
         return {name: [edge for edge, rows in edges.items() if not rows] for name, edges in self.reached.items()}
 
     @property
+    def _checked(self) -> bool:
+        return len(self.rows) > self.counts["not_modelled"] or bool(self.disagreements)
+
+    @property
+    def _faulty(self) -> bool:
+        return bool(self.counts["fails"] or self.disagreements or self.errors)
+
+    @property
     def ok(self) -> bool:
-        """Whether there is no failing plan, no disagreement and no bad row. Missed edges do not count."""
-        return not (self.counts["fails"] or self.disagreements or self.errors)
+        """Whether some case was checked, with no failing plan, disagreement or bad row. Missed edges do not count."""
+        return self._checked and not self._faulty
 
     def _blocks(self) -> Iterator[Block]:
         return showing.blocks(self)

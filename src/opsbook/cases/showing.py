@@ -52,7 +52,7 @@ def summary(review: "Review") -> Line:
         f"{len(review.skipped):,} skipped" * bool(review.skipped),
     ]
     doubtful = not judged or review.counts["not_modelled"] or review.counts["suspect"]
-    tone: Tone = "error" if not review.ok else "warning" if doubtful else "good"
+    tone: Tone = "error" if review._faulty else "warning" if doubtful else "good"
     return Line(". ".join(filter(None, parts)) + ".", "Review", tone)
 
 

@@ -106,15 +106,18 @@ def cases(options: Namespace) -> int:
         format = "" if options.fill is None else _format_to_fill(options, operators)
         review = reviewed(listed, options.chip, options.revision, progress, also)
         shown: list[object] = [review] if options.files or not format else []
-        data = {}
+        data: dict[str, Any] = {}
         if format:
             blocks, data["fill"] = _fill(options, format, review, {case.name for case in listed}, progress)
             shown.append(Blocks(*blocks))
         progress("Writing the report", 1)
         text = "" if options.json else "\n\n".join(map(str, shown))
-        data = review._json() | data if options.json else {}
+        ok = review.ok if options.files and not format else not review._faulty  # filling needs no case
+        data = review._json() | {"ok": ok} | data if options.json else {}
     _print(text, data, options.json)
-    return 0 if review.ok else 1
+    if not ok and not review._faulty:
+        raise ValueError("nothing was checked: the list has no case but those that are skipped or not modelled")
+    return int(not ok)
 
 
 def plugin_flags(parser: ArgumentParser) -> None:
