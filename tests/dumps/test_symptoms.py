@@ -310,3 +310,13 @@ def test_memory_does_not_grow_with_the_dump():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < out.nbytes
+
+
+def test_other_scales_beside_rows_whose_elements_alone_are_unwritten():
+    x = normal((32, 1024), BF16)
+    y, scale = mx_by_hand(x, lambda maximum: np.floor(np.log2(maximum)) - 6)
+    y[:8] = 0
+    report = check("mx_quant", x, [y, scale], dst="e4m3")
+    assert found(report) == ([], ["unwritten", "other_scales"])
+    assert f"beside {24 * 32} wrong scales" in report.symptoms[1].message
+    assert f"Not accounted for: {8 * 32} other" in str(report)

@@ -129,7 +129,9 @@ class Survey:
                 fill = Fill(*[int(other.actual[beside.argmax()])] * 2)
                 if fill.is_blank(other):
                     self.claims.add(fill, other, beside & (other.actual == fill.even))
-            if not isinstance(guess, Fill):
+            if isinstance(guess, Fill):
+                self.claims.add_orphans(other, beside)
+            else:
                 self.claims.add_beside(other, beside)
 
     def _close(self, parts: list[Part]) -> None:

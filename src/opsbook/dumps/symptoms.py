@@ -65,7 +65,7 @@ class Claims:
     def __init__(self, baseline: Baseline) -> None:
         self._call, self._plan = baseline.call, baseline.plan
         self._groups: dict[tuple[str, int, str], _Group] = {}  # by symptom, output and words
-        self._beside = 0
+        self._beside = self._orphans = 0
         # What no region holds, by output: all of it, and less what is right for other scales.
         self._rest, self._unfitted = ([self._group() for _ in self._call.outputs] for _ in range(2))
         self._fitted, self._fitted_values = self._group(), 0
@@ -109,6 +109,10 @@ class Claims:
         """Excuse the scales of elements that are themselves out of place."""
         self._beside += int(np.count_nonzero(mask & part.left))
         part.left &= ~mask
+
+    def add_orphans(self, part: Part, mask: Array) -> None:
+        """Wrong scales whose elements were never written. They tell neither for other scales nor against."""
+        self._orphans += int(np.count_nonzero(mask & part.left))
 
     def add_rest(self, part: Part) -> None:
         fitted = part.left & part.fitted
@@ -191,7 +195,7 @@ class Claims:
     def _other_scales(self) -> Iterator[Symptom]:
         scales = self._fitted.where.counts[1]
         # Some corrupt scales fit by luck. Most must, and with enough elements that are not zero.
-        if not scales or self._fitted_values < 8 or scales < 9 * self._unfitted[1].where.count:
+        if not scales or self._fitted_values < 8 or scales < 9 * (self._unfitted[1].where.count - self._orphans):
             return
         (low, high), (up, down) = self._ratios, (self._steps["up"], self._steps["down"])
         how = f"They are {low:.7g}{f' to {high:.7g}' * (f'{low:.7g}' != f'{high:.7g}')} times ours."
