@@ -95,3 +95,47 @@ def test_each_tiling_panels_slider_starts_at_upstreams_tile(name):
     assert f"upstream {host.knob.value:,}" in widget.curve.value
     widget.slider.value = widget.slider.max
     assert "Fails" in widget.result.value
+
+
+def test_only_half_a_row_of_swiglus_input_is_contiguous():
+    plan = search.tune("swiglu_quant", shape=(330, 5120), dtype="bfloat16").upstream
+    assert copy_size(plan) == {"unit": "bytes", "size": 3 * 2560 * 2, "contiguous": 2560 * 2}
+
+
+@pytest.mark.parametrize("view", [(33, 100), (1000, 3000), (4096, 4096)])
+def test_a_tile_that_must_be_aligned_on_both_axes(view):
+    def cube(tile=(16, 16)):
+        if tile[0] % 16 or tile[1] % 16:
+            raise Rejected("a tile is whole fractals")
+        return Plan.of([Buffer("x", 8 * tile[0] * tile[1])], view=view, tile=tile, cores=3)
+
+    sizes = itertools.product(range(16, view[0] + 16, 16), range(16, view[1] + 16, 16))
+    plans = [cube(tile) for tile in sizes if 8 * tile[0] * tile[1] <= 253952]
+    assert cost(search.tune(cube).best) == min(map(cost, plans))
+
+
+def test_a_tile_that_is_one_of_a_few():
+    def few(tile=256):
+        if tile not in (256, 4096):
+            raise Rejected("the kernel is built for two tiles")
+        return Plan.of([Buffer("x", tile)], view=[4096], tile=[tile], cores=1)
+
+    assert search.tune(few).best.arguments["tile"] == (4096,)
+
+
+def test_knobs_with_no_default():
+    for function in (lambda n, tile: add(n, tile), lambda **call: add(**call)):
+        assert cost(search.tune(function, n=64 * 96, tile=range(1, 200)).best) == (96, 64)
+
+
+def test_a_readers_split_need_not_be_a_pair():
+    def halves(tile=1000, split=1):
+        return Plan.of([Buffer("x", 4 * tile)], view=[1200], tile=[tile], cores=split + 1)
+
+    assert cost(search.tune(halves).best) == (600, 2)
+    assert cost(search.tune(halves, split=[1, 2, 3]).best) == (300, 4)
+
+
+def test_values_that_are_all_refused_do_not_crown_the_hosts_plan():
+    with pytest.raises(ValueError, match="every split that was given is refused"):
+        search.tune("mx_quant", **MX, split=(3, [20, 4], 16))

@@ -1,5 +1,6 @@
 """What a tiling costs besides its load: the size of its copies, and the documented floor on its time."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,10 +20,11 @@ def copy_size(plan: Plan) -> dict[str, Any]:
     tile = next(plan.tiles(), None) if plan.schedule else None
     dtype = plan.arguments.get("dtype")
     size = contiguous = 0 if tile is None else item_size(dtype) if dtype else 1
-    whole = True
+    # An input that is larger than the view has several operands side by side in each row, so its rows never join.
+    rows_join, whole = math.prod(plan.arguments.get("shape", ())) <= math.prod(plan.view), True
     for part, length in zip(reversed(tile.index if tile else ()), reversed(plan.view), strict=False):
         size *= part.stop - part.start
-        contiguous, whole = size if whole else contiguous, whole and part.stop - part.start == length
+        contiguous, whole = size if whole else contiguous, whole and rows_join and part.stop - part.start == length
     return {"unit": "bytes" if dtype else "elements", "size": size, "contiguous": contiguous}
 
 
