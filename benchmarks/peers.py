@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import torch
 
-logging.disable(logging.WARNING)  # torchao reports the GPU kernels that it lacks
+logging.disable()  # torchao reports the GPU kernels that it lacks, and the compiler each failure at length
 from torchao.prototype.mx_formats.mx_tensor import ScaleCalculationMode, to_mx  # noqa: E402
 
 Peers = dict[str, Callable[[], Any]]
@@ -80,7 +80,7 @@ def swiglu_quant(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def mx_quant(x: torch.Tensor, dst: str, axis: int, block_size: int, scale_alg: int) -> tuple[torch.Tensor, ...]:
-    """The codes of the elements and of the scales. torchao takes no float16 and only the last axis, where its result is left."""
+    """Element and scale codes. torchao takes no float16, and only the last axis, where its result is left."""
     x = x.float() if x.dtype == torch.float16 else x
     scale, y = to_mx(x.movedim(axis, -1).contiguous(), MX_FORMATS[dst], block_size, MX_MODES[scale_alg])
     return y.view(torch.uint8), scale.view(torch.uint8)

@@ -1,6 +1,7 @@
 """The kernel's pool of equal slots, and the host's count of them."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...hardware.buffers import Buffer, Finding
@@ -58,6 +59,7 @@ POOLS = {
 }
 
 
+@lru_cache(maxsize=256)
 def full_tile(dtype: str, ub_size: int, axes: int) -> int:
     """The most elements that the host puts in a slot. It counts one slot more than the kernel has."""
     pool = POOLS[dtype]
