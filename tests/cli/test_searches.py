@@ -29,6 +29,8 @@ def test_sweep(opsbook):
     assert (len(rows), rows[94]["shape"], rows[94]["balance"]) == (512, "[48, 7168]", "1.0")
     assert "differs at 1 of 2" in opsbook(f"sweep {MX} --shape 3840/4096,3584 --revision before/after", 1)
     assert "nothing was checked" in opsbook("sweep swiglu_quant --shape 1..4,28672 --dtype bf16", 2)
+    no_tiles = "--shape 40,130,20 --dtype f16 --dst e2m1 --axis 1 --block-size 64 --tile 1..3"  # plans of fields alone
+    assert "nothing was checked" in opsbook(f"sweep mx_quant {no_tiles}", 2)
     assert "past the limit" in opsbook("sweep swiglu_quant --shape 1..2^30,64 --dtype bf16", 2)
 
 

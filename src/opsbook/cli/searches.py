@@ -50,8 +50,9 @@ def sweep(options: Namespace) -> int:
         print(printable(result._csv()), end="")
     else:
         show(result, result._json() if options.json else {}, options.json)
-    if result.finished and not any(row.plan for row in result.rows):
-        raise ValueError(f"nothing was checked: no call has a plan. The first: {result.rows[0].reason}")
+    if result.finished and result.counts["refused"] + result.counts["not_modelled"] == result.calls:
+        first = result.rows[0].reason or "its tiles are not modelled"
+        raise ValueError(f"nothing was checked: every call is refused or not modelled. The first: {first}")
     return int(result.counts["fails"] > 0) if result.finished else INTERRUPTED
 
 
