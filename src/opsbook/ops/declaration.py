@@ -75,13 +75,15 @@ class Interface:
         name, required = parameter.name, parameter.default is parameter.empty
         kind, literals = kind_and_choices(parameter)
         choices = tuple(map(typed, self.choices.get(name, FAMILIES if name == "chip" else literals)))
-        example = self.example.get(name, choices[0] if choices else "") if required else typed(parameter.default)
+        shown = typed(getattr(parameter.default, "__name__", parameter.default))
+        example = self.example.get(name, choices[0] if choices else "") if required else shown
         help = self.help.get(name, _USUAL_HELP.get(name, ""))
         if example and not required and kind != "flag":
             help = f"{help} (default {example})".strip()
         if example == "latest" and example in choices[1:]:  # it will mean another revision one day
             example = choices[choices.index(example) - 1]
-        return Param(name, self.kinds.get(name, kind), help, example, choices, required)
+        default = {} if required else {shown: parameter.default}
+        return Param(name, self.kinds.get(name, kind), help, example, choices, required, default)
 
     @property
     def examples(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args, get_origin
 
 from ..text.errors import Rejected, quoted
@@ -47,6 +47,8 @@ class Param:
     example: str  # what a panel starts with; for an optional parameter, its default
     choices: tuple[str, ...]
     required: bool
+    # The default, by its text. A panel hands that back, and no parser could make an enum or a type of it.
+    default: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def parse(self, text: str) -> Any:
         return _PARSERS[self.kind](self.name, text) if self.kind in _PARSERS else text
@@ -77,7 +79,7 @@ def arguments(params: Iterable[Param], texts: Mapping[str, str | None]) -> dict[
     for param in params:
         text = texts.get(param.name)
         if text is not None and tidy(text):
-            parsed[param.name] = param.parse(text)
+            parsed[param.name] = param.default[text] if text in param.default else param.parse(text)
         elif param.required:
             raise Rejected(f"{param.name} is needed{param.help and ': '}{param.help}")
     return parsed
