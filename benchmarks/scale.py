@@ -52,7 +52,9 @@ def run_rows() -> Iterator[tuple[str, ...]]:
 def watched(name: str, *arguments: Any, status: int = 0) -> tuple[str, ...]:
     """Run a command, sampling the memory that no file backs."""
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen([*OPSBOOK, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*OPSBOOK, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None:
             with suppress(OSError, IndexError):
                 peak = max(
