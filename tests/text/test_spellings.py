@@ -203,6 +203,7 @@ def test_chips(spelling, family, cores):
         ("Atlas 800I A2", ["Atlas 800I A2"]),
         ("Ascend 950PR Atlas 200I/500 A2 910_93", ["Ascend 950PR", "Atlas 200I/500 A2", "910_93"]),
         ("昇腾950和昇腾910B", ["昇腾950", "昇腾910B"]),
+        ("Ascend 910B Ascend 950", ["Ascend 910B", "Ascend 950"]),
         ("950PR_957b A2", ["950PR_957b", "A2"]),
     ],
 )

@@ -86,9 +86,8 @@ _BY_ARCH = {chip.arch: chip for chip in reversed(FAMILIES.values())}
 
 
 # The brand before a name, and the words after it in the manuals' product lists.
-_AROUND = re.compile(
-    r"(?i)(?:(?:huawei|华为)\s*)?(?:ascend|[昇升]腾)[\s_-]*|(?:训练|推理)?(?:系列)?产品|系列|芯片|-vec$"
-)
+_BRAND = r"(?:(?:huawei|华为)\s*)?(?:ascend|[昇升]腾)[\s_-]*"
+_AROUND = re.compile(rf"(?i){_BRAND}|(?:训练|推理)?(?:系列)?产品|系列|芯片|-vec$")
 _LONGEST_NAME = 6  # words
 
 
@@ -133,7 +132,8 @@ def parse_chips(text: str) -> list[str]:
         words = re.findall(r"[^\s/]+[\s/]*", item)
         while words:  # a name may have spaces in it, so the longest one wins
             runs = ["".join(words[:count]).strip().strip("/") for count in range(1, min(len(words), _LONGEST_NAME) + 1)]
-            count = max((at + 1 for at, run in enumerate(runs) if _find(run[:200])), default=len(runs))
+            known = [_find(run[:200]) and not re.search(rf"(?i){_BRAND}$", run) for run in runs]  # a brand leads
+            count = max((at + 1 for at, found in enumerate(known) if found), default=len(runs))
             names.append(tidy(runs[count - 1]))
             del words[:count]
     for name in names or [text]:
