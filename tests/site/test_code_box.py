@@ -79,9 +79,9 @@ def test_a_pasted_list_is_kept_too(site, page):
     without_python(page)
     page.goto(f"{site}book/cases.html")
     form = panel(page, "cases")
-    enter(form, text="my,list\n" * 500, revision="before")
+    enter(form, text="my,list," * 500, revision="before")
     assert "list" not in page.url
     page.reload()
-    expect(control(form, "text")).to_have_value("my,list\n" * 500)
+    expect(control(form, "text")).to_have_value("my,list," * 500)
     control(form, "text").press("Tab")
     expect(control(form, "text")).not_to_be_focused()

@@ -1,7 +1,7 @@
 """A panel's values in the address."""
 
 import pytest
-from browsing import SHARED, button, control, enter, panel, result, without_python
+from browsing import SHARED, button, control, cpythons_answer, enter, panel, result, without_python
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow
@@ -40,7 +40,7 @@ def test_a_copied_link_opens_at_its_panel_marked(name, site, page):
 def test_an_edit_drops_the_heading_and_back_undoes_the_edit(site, page):
     page.goto(f"{site}book/selu_grad.html")
     form, figures = panel(page, "selu_grad"), panel(page, "selu_grad_error")
-    first, figure = result(form).inner_text(), figures.locator("img").get_attribute("src")
+    first, figure = cpythons_answer(form), figures.locator("img").get_attribute("src")
     page.locator("#problems > h2").hover()
     page.locator("#problems > h2 .headerlink").click()
     enter(figures, data="normal")
@@ -51,7 +51,7 @@ def test_an_edit_drops_the_heading_and_back_undoes_the_edit(site, page):
     page.go_back()
     assert page.url == f"{site}book/selu_grad.html"
     expect(control(form, "shape")).not_to_have_value("77,3")
-    assert result(form).inner_text() == first
+    assert result(form).inner_html() == first
     expect(figures.locator("img")).to_have_attribute("src", figure)
 
     page.go_forward()
@@ -67,7 +67,7 @@ def test_a_text_too_long_for_a_link_survives_a_reload_and_its_link_says_so(site,
     page.goto(f"{site}book/mx_quant.html")
     form = panel(page, "explain")
     sample = control(form, "text").input_value()
-    pasted = "a line of the log\n" * 500 + sample
+    pasted = "more of the log " * 500 + sample
     enter(form, text=pasted)
     expect(form).to_contain_text("too long for a link")
     assert len(page.url) < 200

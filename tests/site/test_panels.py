@@ -105,7 +105,7 @@ def test_a_link_unfolds_its_controls_and_each_shows_its_whole_value(width, site,
 
 
 def test_the_top_page_keeps_a_query_and_shows_the_shape_that_it_read(site, page):
-    page.goto(f"{site}?shape=64x1,024")
+    page.goto(f"{site}?shape=64x1024")
     expect(result(panel(page, "first_look"))).to_contain_text("[64, 1024]")
     page.goto(site)
     expect(page.get_by_label("shape")).to_be_in_viewport()

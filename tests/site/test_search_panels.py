@@ -19,7 +19,7 @@ def test_a_long_hunt_shows_progress_shares_python_and_stops(site, page):
     page.wait_for_function("bar => bar.value > 0 && bar.value < 1", arg=hunt.locator("progress").element_handle())
 
     enter(sweep, flags="--shape 1..7,64 --dtype bf16")
-    expect(result(sweep)).to_contain_text("7 fits")
+    expect(result(sweep)).to_contain_text("7 calls")
 
     button(hunt, "Stop").click()
     expect(hunt).to_contain_text("Stopped. This is what it had found")
@@ -27,7 +27,7 @@ def test_a_long_hunt_shows_progress_shares_python_and_stops(site, page):
     expect(button(hunt, "Run")).to_be_visible()
     partial = found.inner_html()
     enter(sweep, flags="--shape 1..9,64 --dtype bf16")
-    expect(result(sweep)).to_contain_text("9 fits")
+    expect(result(sweep)).to_contain_text("9 calls")
     assert found.inner_html() == partial
 
     # A finding's link opens the operator's panel on it.

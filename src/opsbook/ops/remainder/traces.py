@@ -69,7 +69,8 @@ class _Checks(Table):
     def _marked(self, row: int, column: int, cell: str) -> str:
         if not cell.startswith(("FAIL", "ACLNN_ERR")):
             return escape(cell)
-        look = f"border-left:4px solid {TONES['error']};background:{TONES['error']}33;padding:0 4px"
+        error = TONES["error"]
+        look = f"border-left:4px solid {error};background:{error}33;padding:0 4px;overflow-wrap:anywhere"
         return f'<div style="{look}"><b>✗ {escape(cell)}</b></div>'
 
 
