@@ -5,6 +5,7 @@ from browsing import PHONE, SHARED, control, cpythons_answer, enter, panel, resu
 from playwright.sync_api import expect
 
 from opsbook.explore.planning import PANELS
+from opsbook.search.links import STATIC_SITE
 
 pytestmark = pytest.mark.slow
 WITHOUT_HINTS = """result => {
@@ -43,7 +44,8 @@ def test_every_planning_panel_is_tried():
 
 
 @pytest.mark.parametrize("name", TYPED)
-def test_a_panel_gives_cpythons_answer(name, site, page):
+def test_a_panel_gives_cpythons_answer(name, site, page, monkeypatch):
+    monkeypatch.setenv(STATIC_SITE, "1")  # so that CPython's links are relative too
     page.set_viewport_size(PHONE)
     page.goto(f"{site}book/{name}.html")
     answers = {}
