@@ -56,7 +56,9 @@ def test_the_api_page_lists_every_public_name():
     ]
     names = [f"{package.__name__}.{name}" for package in packages for name in package.__all__ if getattr(package, name)]
     names += [f"opsbook.{name}" for name in opsbook.__all__]
-    assert [name for name in names if name not in page and not name.endswith(("VARIANTS", "FORMATS"))] == []
+    listed_once = ("VARIANTS", "EDGES", "FORMATS")
+    assert all(name in page for name in listed_once)
+    assert [name for name in names if name not in page and not name.endswith(listed_once)] == []
 
 
 @pytest.mark.slow
