@@ -157,6 +157,7 @@ def test_a_scalar_keeps_its_place(opsbook):
     opsbook("check remainder --input t.npy --scalar double:2049 --output out.npy", 1)
 
 
+@pytest.mark.slow
 def test_progress_shows_on_a_terminal_only(tmp_path):
     command = [
         sys.executable,

@@ -131,6 +131,7 @@ def test_force_spares_the_inputs_that_it_was_given(opsbook):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.slow
 def test_a_stopped_golden_leaves_nothing(number, tmp_path):
     words = shlex.split("golden selu_grad --shape 4096,8192 --dtype half --out .")
     # A shell ignores SIGINT in its background jobs.
@@ -144,6 +145,7 @@ def test_a_stopped_golden_leaves_nothing(number, tmp_path):
 
 
 @pytest.mark.parametrize("redirection", [">&-", "2>&-", "<&- >&- 2>&-"])
+@pytest.mark.slow
 def test_a_closed_stream_does_not_change_the_verdict(redirection, opsbook):
     x, y, result = opsbook("golden remainder --shape 8 --dtype half --out g").split()
     for output, status in ((result, 0), (x, 1), ("absent.npy", 2)):
@@ -160,6 +162,7 @@ def test_a_closed_stream_does_not_change_the_verdict(redirection, opsbook):
         ({"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, "中文".encode()),
     ],
 )
+@pytest.mark.slow
 def test_an_ascii_console(settings, printed, tmp_path):
     words = shlex.split("golden selu_grad --shape 8 --dtype half --out 中文")
     done = subprocess.run([*COMMAND, *words], cwd=tmp_path, env=os.environ | settings, capture_output=True, check=True)

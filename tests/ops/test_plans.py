@@ -87,6 +87,7 @@ def own_plans(draw):
 
 @pytest.mark.parametrize("plans", [mx_plans, swiglu_plans, selu_plans, remainder_plans, compare_plans, own_plans])
 @given(data=st.data())
+@pytest.mark.slow
 def test_tiles_cover_each_element_once_and_fit(plans, data):
     plan, bytes_of, buffer = data.draw(plans())
     covered, loads, tiles = np.zeros(plan.view, np.uint8), Counter(), list(plan.tiles())
