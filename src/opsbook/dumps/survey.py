@@ -132,7 +132,7 @@ class Survey:
             if isinstance(guess, Fill):
                 self.claims.add_orphans(other, beside)
             else:
-                self.claims.add_beside(other, beside)
+                other.left &= ~beside  # the scales of elements that are themselves out of place
 
     def _close(self, parts: list[Part]) -> None:
         """Nothing more can be claimed of the piece before this one."""

@@ -65,7 +65,7 @@ class Claims:
     def __init__(self, baseline: Baseline) -> None:
         self._call, self._plan = baseline.call, baseline.plan
         self._groups: dict[tuple[str, int, str], _Group] = {}  # by symptom, output and words
-        self._beside = self._orphans = 0
+        self._orphans = 0
         # What no region holds, by output: all of it, and less what is right for other scales.
         self._rest, self._unfitted = ([self._group() for _ in self._call.outputs] for _ in range(2))
         self._fitted, self._fitted_values = self._group(), 0
@@ -105,11 +105,6 @@ class Claims:
         group.covered += int(np.count_nonzero(region))
         part.left &= ~mask
 
-    def add_beside(self, part: Part, mask: Array) -> None:
-        """Excuse the scales of elements that are themselves out of place."""
-        self._beside += int(np.count_nonzero(mask & part.left))
-        part.left &= ~mask
-
     def add_orphans(self, part: Part, mask: Array) -> None:
         """Wrong scales whose elements were never written. They tell neither for other scales nor against."""
         self._orphans += int(np.count_nonzero(mask & part.left))
@@ -141,10 +136,6 @@ class Claims:
     @property
     def rest_is_near(self) -> bool:
         return all(group.near for group in self._rest)
-
-    @property
-    def in_regions(self) -> int:
-        return self._beside + sum(group.where.count for key, group in self._groups.items() if key[0] != "in step")
 
     def _sentence(self, number: int, group: _Group, words: str) -> str:
         name, shape, _ = self._call.outputs[number]
