@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from ..hardware.dtypes import parse_dtype
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int
-from .case import NO_ERROR, Case, case_of, chip_label, dtype_named, format_named, is_displaced, soc_name
+from .case import NO_ERROR, Case, case_of, chip_label, format_named, is_displaced, soc_name
 from .literals import number, shape_in
 from .sheets import Record, Sheet, as_text, from_text
 
@@ -42,7 +43,7 @@ def _tensors(record: Record, side: str) -> list[Tensor]:
             found_count = counted(sum(map(bool, found)), "item")
             raise ValueError(f"{side}Num is {count}, but {side}{part} has {found_count}")
     return [
-        Tensor(_shape(f"{side}Shape", shape), dtype_named(dtype), None, format_named(form))
+        Tensor(_shape(f"{side}Shape", shape), parse_dtype(dtype), None, format_named(form))
         for shape, dtype, form in zip(shapes, dtypes, formats, strict=True)
     ]
 

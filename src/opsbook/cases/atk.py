@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from ..hardware.dtypes import parse_dtype
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.errors import quoted
 from ..text.spelling import tidy
-from .case import ANY_ERROR, NO_ERROR, Case, case_of, dtype_named, require_count
+from .case import ANY_ERROR, NO_ERROR, Case, case_of, require_count
 from .literals import number, shape_in
 
 _DEVIATIONS = 4  # how far a normal distribution is taken to reach
@@ -33,7 +34,7 @@ def _operand(listed: dict[str, Any], name: str, kind: str) -> Tensor:
     if listed.get("type") != kind:
         raise ValueError(f"the input {name} must be a {kind}, not {quoted(listed.get('type'))}")
     shape = shape_in("inputs", name, listed.get("shape")) if kind == "tensor" else None
-    return Tensor(shape, dtype_named(str(listed.get("dtype"))), _values(listed.get("range_values")))
+    return Tensor(shape, parse_dtype(str(listed.get("dtype"))), _values(listed.get("range_values")))
 
 
 def _attribute(listed: dict[str, Any], name: str) -> Any:

@@ -12,7 +12,6 @@ from typing import Any
 
 from .. import ops
 from ..hardware.chips import parse_chip, parse_chips
-from ..hardware.dtypes import parse_dtype
 from ..ops.listing import Entry, Listing, Signature
 from ..text.display import counted
 from ..text.errors import quoted
@@ -22,10 +21,6 @@ from .sheets import Record
 NO_ERROR = "NO_ERROR"
 ANY_ERROR = "an error"
 Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is
-
-# A long list says the same few things again and again.
-dtype_named = lru_cache(256)(parse_dtype)
-chip_named = lru_cache(256)(parse_chip)
 
 
 @dataclass(frozen=True)
@@ -137,7 +132,7 @@ def require_count(what: str, found: Sequence[Any], names: Sequence[str]) -> None
 def chip_label(name: str) -> str:
     """opsbook's name for a chip, or the list's own for one that it does not know."""
     try:
-        found = chip_named(name)
+        found = parse_chip(name)
     except ValueError:
         return name
     return found.part or found.name
@@ -151,7 +146,7 @@ def chips_in(text: str | None) -> list[str]:
 def soc_name(label: str) -> str:
     """The short SoC name, which is all that upstream's tools compare."""
     try:
-        return f"Ascend{chip_named(label).name}"
+        return f"Ascend{parse_chip(label).name}"
     except ValueError:
         return label
 

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-from ..hardware.chips import FAMILIES
+from ..hardware.chips import FAMILIES, parse_chip
 from ..ops import OPERATORS
 from ..ops.listing import NoTiling
 from ..search.rows import Row, verdict_of
 from ..text.errors import NotModelled, Rejected, quoted
-from .case import ANY_ERROR, NO_ERROR, Case, chip_named, entry_of, listings
+from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listings
 
 # ATB's lists have one name for both.
 _ALSO_COVERS = {("atb", "910B"): "910_93"}
@@ -51,7 +51,7 @@ def default_chip(operator: str) -> str:
 
 def _family(label: str) -> str:
     try:
-        return chip_named(label).name
+        return parse_chip(label).name
     except ValueError:
         return label
 
@@ -87,7 +87,7 @@ def rows_of(case: Case, chips: Sequence[str] = (), revision: str | None = None) 
 
 def _require_known(label: str) -> None:
     try:
-        chip_named(label)
+        parse_chip(label)
     except ValueError:
         raise NotModelled(f"opsbook knows no chip {quoted(label)}") from None
 

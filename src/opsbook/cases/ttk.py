@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial, reduce
 from typing import Any
 
+from ..hardware.dtypes import parse_dtype
 from ..hardware.shapes import broadcast
 from ..ops.listing import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape
-from .case import NO_ERROR, Case, case_of, chip_label, dtype_named, format_named, is_displaced, require_count, soc_name
+from .case import NO_ERROR, Case, case_of, chip_label, format_named, is_displaced, require_count, soc_name
 from .literals import literal, number, shape_in
 from .sheets import Record, Sheet, as_text, from_text
 
@@ -88,7 +89,7 @@ def _ranges(column: str, text: str, count: int) -> Sequence[Values]:
 
 def _tensors(record: Record, prefix: str, names: tuple[str, ...], shapes: Sequence[Shape], inputs: int) -> list[Tensor]:
     """The first `inputs` of them get values."""
-    dtypes = _words(column := f"{prefix}_dtypes", record.get(column), names, dtype_named)
+    dtypes = _words(column := f"{prefix}_dtypes", record.get(column), names, parse_dtype)
     formats = _words(column := f"{prefix}_formats", record.get(column), names, format_named)
     values: list[Values | None] = [None] * len(names)
     if inputs and record.get("manual_input_binaries").strip("()[] ,") in ("", "None"):
@@ -123,7 +124,7 @@ def _aclnn_entry(record: Record, api: str, signature: Signature) -> Entry:
     tensors = _tensors(record, "tensor", names, _shapes(record, "tensor_view_shapes", names), count)
     inputs, attributes = tensors[:count], _attributes(record)
     if signature.scalar:
-        (dtype,) = _words("scalar_dtypes", record.get("scalar_dtypes"), (signature.scalar,), dtype_named)
+        (dtype,) = _words("scalar_dtypes", record.get("scalar_dtypes"), (signature.scalar,), parse_dtype)
         (values,) = _ranges("scalar_data_ranges", record.get("scalar_data_ranges"), 1)
         if signature.scalar in attributes:
             values = _values("attributes", (attributes.pop(signature.scalar),))
