@@ -9,7 +9,7 @@ from typing import Any
 from ..hardware.integers import ceil_div
 from ..text.display import TONES, Block, Line, Table, counted, printable
 from ..text.spelling import typed
-from .rows import VERDICTS, Row, label_of
+from .rows import VERDICTS, Row, outcome_of
 
 MAX_TABLE_ROWS = 24
 _MAP_LINES, _MAP_COLUMNS, _TEXT_COLUMNS = 48, 128, 64
@@ -30,12 +30,6 @@ def _class_of(row: Row) -> int:
     if row.verdict == "fits" and row.plan and (load := row.plan.load):
         return 4 + (load.balance >= 0.5) + (load.balance >= 0.9)
     return list(VERDICTS).index(row.verdict)
-
-
-def _outcome(row: Row) -> str:
-    if row.verdict == "fits":
-        return "fits"
-    return ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))
 
 
 def _runs(lines: Iterable[list[Row]], alike: Callable[[Row], Hashable]) -> Iterator[list[Row]]:
@@ -162,12 +156,12 @@ class Grid:
         return list(groups.values())
 
     def differing(self, name: str) -> list[list[Row]]:
-        return [rows for rows in self._groups(name) if len(set(map(_outcome, rows))) > 1]
+        return [rows for rows in self._groups(name) if len(set(map(outcome_of, rows))) > 1]
 
     def _differences(self, name: str) -> Iterator[Block]:
         groups, others = self._groups(name), [other for other in self.varied if other != name]
         sides = [typed(row.arguments[name]) for row in groups[0]]
-        outcomes = {id(rows[0]): tuple(map(_outcome, rows)) for rows in groups if len(rows) == len(sides)}
+        outcomes = {id(rows[0]): tuple(map(outcome_of, rows)) for rows in groups if len(rows) == len(sides)}
         same = [rows for rows in groups if len(set(outcomes.get(id(rows[0]), ()))) == 1]
         retiled = sum(len({str(row.plan and row.plan.fields) for row in rows}) > 1 for rows in same)
         text = f"the verdict differs at {len(outcomes) - len(same):,} of {counted(len(outcomes), 'point')}"
@@ -182,15 +176,15 @@ class Grid:
             yield Line(f"{len(table) - MAX_TABLE_ROWS:,} more runs differ; --json has them all.")
 
     def _table(self, lines: Iterable[list[Row]]) -> Iterator[Block]:
-        runs = list(_runs(lines, lambda row: (_class_of(row), _outcome(row))))
+        runs = list(_runs(lines, lambda row: (_class_of(row), outcome_of(row))))
         # One run of each outcome comes first, so that no kind of failure is among those left out.
-        firsts = {id(run) for run in {_outcome(run[0]): run for run in reversed(runs)}.values()}
+        firsts = {id(run) for run in {outcome_of(run[0]): run for run in reversed(runs)}.values()}
         ranked = sorted(runs, key=lambda run: (id(run) not in firsts, _class_of(run[0])))
         kept, table = {id(run) for run in ranked[:MAX_TABLE_ROWS]}, []
         for run in (run for run in runs if id(run) in kept):
             loads = sorted(row.plan.load.balance for row in run if row.plan and row.plan.load)
             balance = " to ".join(dict.fromkeys(f"{value:.0%}" for value in loads[:1] + loads[-1:])) or None
-            table.append((*self._named(run, self.varied), len(run), balance, _outcome(run[0])))
+            table.append((*self._named(run, self.varied), len(run), balance, outcome_of(run[0])))
         yield Table([*self.varied, "calls", "balance", "verdict"], table)
         if len(runs) > len(table):
             yield Line(f"The worst of {len(runs):,} runs; --csv and --json have every row.")

@@ -9,7 +9,7 @@ from ..hardware.dtypes import item_size
 from ..hardware.integers import REPEAT_BYTES
 from ..hardware.plan import Plan
 from ..text.display import Table
-from .rows import Row, label_of
+from .rows import Row, outcome_of
 
 # Bytes a second, and the fastest part's clock. The 950's bandwidth is the 950PR's; the 310P's is unknown.
 _PEAKS = {"950": (1.6e12, 1.8e9), "910B": (1.8e12, 1.85e9), "910_93": (1.8e12, 1.85e9)}
@@ -40,7 +40,7 @@ def time_floor(plan: Plan) -> float | None:
 
 def measures(row: Row) -> dict[str, Any]:
     plan = row.plan
-    said = {"verdict": ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))}
+    said = {"verdict": outcome_of(row)}
     if plan is None or plan.load is None:
         return said
     if plan.passes:  # one tile that is already in the UB: it has no copies, and no other core

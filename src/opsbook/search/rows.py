@@ -68,6 +68,11 @@ def label_of(finding: Finding) -> str:
     return f"{finding.code} {finding.buffer}" if finding.buffer else finding.code
 
 
+def outcome_of(row: Row) -> str:
+    """The verdict in words, with the faults that led to it."""
+    return ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))
+
+
 def words_of(arguments: Mapping[str, Any]) -> str:
     return ", ".join(
         f"{name} {list(value) if isinstance(value, tuple) else typed(value)}"

@@ -77,6 +77,7 @@ class Sweep(Search):
         yield from self._grid().blocks() if self.rows else ()
 
     def _json(self) -> dict[str, Any]:
+        grid = self._grid()
         return {
             "operator": self.op.name,
             "finished": self.finished,
@@ -84,8 +85,8 @@ class Sweep(Search):
             "rows": [{"arguments": row.arguments} | _measures(row) for row in self.rows],
             "differences": [
                 {"between": name, "rows": [{"arguments": row.arguments, "verdict": row.verdict} for row in rows]}
-                for name in self._grid().compared
-                for rows in self._grid().differing(name)
+                for name in grid.compared
+                for rows in grid.differing(name)
             ],
         }
 
