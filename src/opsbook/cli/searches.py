@@ -14,7 +14,7 @@ from ..search.sweeping import Sweep
 from ..search.tuning import Tuning
 from ..text.display import printable
 from .flags import add_json, add_params
-from .output import progress_bar, show
+from .output import progress_bar, show, tell
 
 INTERRUPTED = 130
 
@@ -33,7 +33,7 @@ def _run(search: Search, label: str) -> None:
             for fraction in search.steps():
                 progress(label, fraction)
     except KeyboardInterrupt:
-        print("opsbook: interrupted", file=sys.stderr)
+        tell("interrupted")
 
 
 def sweep_flags(parser: ArgumentParser, operator: Interface) -> None:
