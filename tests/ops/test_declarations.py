@@ -75,6 +75,17 @@ def test_the_variants_own_kernel_is_the_kernel(operator):
     assert tried >= len(operator.choices["dtype"])
 
 
+@every_operator
+def test_no_variant_offers_a_setting_that_the_contract_refuses(operator):
+    names = {param.name for param in operator.attributes}
+    for inputs, attributes in calls(operator):
+        call = operator.prepare(inputs, attributes)
+        for variant in operator.judging.variants.values():
+            for change in variant.changes(call):
+                offered = {name: value for name, value in change.settings.items() if name in names}
+                assert operator.prepare(inputs, attributes | offered).outputs == call.outputs
+
+
 def altered(outputs):
     return tuple((bits(y) ^ 3).view(y.dtype) for y in outputs)
 

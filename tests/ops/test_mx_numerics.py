@@ -189,16 +189,16 @@ def test_torchaos_modes(dtype, dst, mode):
         ({"dst": "e2m1", "block_size": 64}, [], 2),
         ({"dst": "e2m1", "scale_alg": 2, "dst_type_max": 8}, [0, 2, 2], 2),
         ({"dst": "e1m2"}, [], 2),
-        ({"dst": "e4m3"}, [1], 2),
-        ({"dst": "e5m2", "scale_alg": 1, "max_low_bound": 1}, [0], 2),
+        ({"dst": "e4m3"}, [1], 0),
+        ({"dst": "e5m2", "scale_alg": 1, "max_low_bound": 1}, [0], 0),
     ],
 )
-def test_only_legal_algorithms_are_offered_but_every_rounding(call, algorithms, modes):
+def test_no_variant_offers_what_the_contract_refuses(call, algorithms, modes):
     x = np.ones((2, 64), BF16)
     prepared = JUDGING.prepare(x, **call)
     by_algorithm, by_mode = (
         list(mx_quant.VARIANTS[f"other_{name}"].changes(prepared)) for name in ("scale_alg", "round_mode")
     )
     assert ([change.settings["scale_alg"] for change in by_algorithm], len(by_mode)) == (algorithms, modes)
-    for change in by_algorithm:
+    for change in by_algorithm + by_mode:
         mx_quant.solve(x.shape, x.dtype, **call | change.settings)

@@ -70,6 +70,14 @@ def test_the_floored_kernel_is_named_and_can_be_accepted(dtype):
     assert not check("swiglu_quant", [x], plain, chip="950", floor=True).passed
 
 
+@pytest.mark.parametrize(("chip", "offered"), [("950", True), ("910B", False)])
+def test_floor_is_offered_only_where_it_is_accepted(chip, offered):
+    x = drawn((16, 64), np.float16)
+    x[0] = 2.0**-14
+    (cause,) = check("swiglu_quant", [x], by_numpy(x, floor=1e-8), chip=chip).explanations
+    assert (cause.name, "set floor" in cause.message) == ("floored", offered)
+
+
 def test_each_chip_is_judged_by_its_own_division():
     x = np.array([[2.0**-126, 1, 2.0**127, 1]], BF16)
     on_950 = np.int8([[0, 127]]), np.float32([0.005756367])

@@ -1,7 +1,7 @@
 """How an output of DynamicMxQuant is judged, inputs with edge values, and how other implementations differ."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -101,9 +101,8 @@ def vary(
 ) -> tuple[Expected, ...]:
     attributes = replace(call.attributes, **other)
     scales = Departures() if tail_axis else departures_of(call.problem, call.template, attributes)
-    has_fast_path = is_float4(attributes.dst) or attributes.round_mode == "rint"
     # A search tries many attributes on one small piece, which would not repay the tables.
-    if script or torchao or overflow or not has_fast_path or x.size <= 2**16:
+    if script or torchao or overflow or x.size <= 2**16:
         y, scale = _quantize(x, attributes, scales, script, torchao, own_blocks, overflow)
     else:
         y, scale = fast.quantize(x, attributes, scales)
@@ -127,22 +126,27 @@ def _layout(call: MxCall, arrays: Sequence[Array], settings: Mapping[str, Any]) 
     return y, np.moveaxis(plain, after, -1)
 
 
+def _accepted(call: MxCall, changes: Iterable[Change]) -> Iterator[Change]:
+    """Those that leave a call which the contract accepts."""
+    for change in changes:
+        with suppress(Rejected):
+            check_call(call.inputs[0].shape, call.dtype, {**vars(call.attributes), **change.settings})
+            yield change
+
+
 def _other_algorithms(call: MxCall) -> Iterator[Change]:
-    """Only those that the contract allows for this call."""
-    attributes = call.attributes
+    attributes, changes = call.attributes, []
     rules = [(0, 0.0), *((2, target) for target in dict.fromkeys((attributes.target, 6.0, 7.0))), (1, 0.0)]
     for algorithm, target in rules:
         if algorithm != attributes.scale_alg or (algorithm == 2 and target != attributes.target):
             detail = f"scale_alg {algorithm}" + (f" with dst_type_max {target:g}" if target else "")
-            settings = {"scale_alg": algorithm, "dst_type_max": target, "max_low_bound": 0.0}
-            with suppress(Rejected):
-                check_call(call.inputs[0].shape, call.dtype, vars(attributes) | settings)
-                yield Change(settings, detail)
+            changes.append(Change({"scale_alg": algorithm, "dst_type_max": target, "max_low_bound": 0.0}, detail))
+    return _accepted(call, changes)
 
 
 def _other_modes(call: MxCall) -> Iterator[Change]:
-    """For FP8 too. No call can ask for that, but a kernel can pass its cast the wrong mode."""
-    return (Change({"round_mode": mode}, mode) for mode in ROUND_MODES if mode != call.attributes.round_mode)
+    others = (mode for mode in ROUND_MODES if mode != call.attributes.round_mode)
+    return _accepted(call, (Change({"round_mode": mode}, mode) for mode in others))
 
 
 def _torchao(mode: str, call: MxCall) -> Iterator[Change]:

@@ -26,15 +26,15 @@ class SwigluCall(Call):
     def __init__(self, x: ArrayLike, quant_type: int, floor: bool, chip: str, plan: Plan | None = None) -> None:
         x = as_array(x)
         shape, dtype, found = check_call(x.shape, x.dtype, quant_type, chip)
-        on_950, ub_size = found.arch == REGBASE, found.ub_configured
+        self.on_950, ub_size = found.arch == REGBASE, found.ub_configured
         self.width = self.columns = shape[1] // 2
         if plan is not None and plan.operator == self.operator:
             ub_size, self.columns = max(ub_size, plan.ub_size), plan.fields["basicColLen"]
-        if not on_950:
+        if not self.on_950:
             on_910b.tile_columns(self.width, ub_size)  # refuses a row that is too wide
-        if floor and not on_950:
+        if floor and not self.on_950:
             raise Rejected(f"only the 950 has a kernel with a floor, not the {found.name}")
-        self.divide: kernel.Divide = kernel.divide_on_950 if on_950 else np.divide
+        self.divide: kernel.Divide = kernel.divide_on_950 if self.on_950 else np.divide
         self.floor = kernel.FLOOR if floor else 0
         self.inputs, self.arguments = (x,), {"shape": shape, "dtype": dtype, "chip": chip}
         self.outputs = (Output("y", (shape[0], self.width), "int8"), Output("scale", shape[:1], "float32"))

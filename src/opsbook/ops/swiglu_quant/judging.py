@@ -1,6 +1,6 @@
 """How an output of SwigluQuant is judged, inputs with edge values, and how other implementations differ."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ...numerics.arrays import as_array
 from ...numerics.formats import Array
 from ..judging import Expected, Judging, Rule
+from ..variant import Change
 from . import fast, kernel
 from .call import SwigluCall, run
 from .rescaled import rescaled
@@ -87,12 +88,12 @@ def vary(
     swapped: bool = False,
     reciprocal: bool = False,
     truncated: bool = False,
-    floor: float = 0,
+    least_maximum: float = 0,
 ) -> Sequence[Expected]:
     rounding = np.trunc if truncated else np.rint
 
     def quantized(v: Array, scaled_as: Array) -> tuple[Expected, Expected]:
-        _, multiplier = kernel.rescale(scaled_as, floor or call.floor)
+        _, multiplier = kernel.rescale(scaled_as, least_maximum or call.floor)
         scale = (
             multiplier if reciprocal else kernel.reciprocal(multiplier, call.divide if v.itemsize > 2 else np.divide)
         )
@@ -110,6 +111,11 @@ def vary(
         return quantized(v, v)
     least, largest = extremes
     return [*map(_spanning, quantized(v, v), quantized(least, largest), quantized(largest, least))]
+
+
+def _floors(call: SwigluCall) -> Iterator[Change]:
+    """Any kernel can clamp its maximum, but only a call for the 950 can ask for that."""
+    yield Change({"least_maximum": kernel.FLOOR}, "set floor to accept it" if call.on_950 else "")
 
 
 JUDGING = Judging(
@@ -131,11 +137,7 @@ JUDGING = Judging(
             "Every step is rounded to float16, as in upstream's original golden.",
             {"swiglu": _in_float16},
         ),
-        (
-            "floored",
-            "A row's maximum is raised to 1e-8, as in ops-nn's arch35 kernel for the 950, where floor accepts it.",
-            {"floor": kernel.FLOOR},
-        ),
+        ("floored", "A row's maximum is raised to 1e-8, as in ops-nn's arch35 kernel for the 950.", _floors),
         (
             "silu_rounded",
             "SiLU is rounded to the input's dtype before the product, as unfused code does.",
