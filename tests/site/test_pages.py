@@ -1,5 +1,7 @@
 """Every page of the built site, on a phone and on paper."""
 
+import zipfile
+
 import pytest
 from browsing import PHONE, without_python
 from playwright.sync_api import expect
@@ -73,3 +75,16 @@ def test_released_addresses_and_links_still_work(built):
     pinned = surface.pinned("page", "link")
     assert pinned
     assert sorted(pinned - set(surface.site_facts(built))) == []
+
+
+@pytest.mark.parametrize(
+    ("archive", "loaded", "unused"),
+    [
+        ("opsbook/opsbook.zip", "opsbook/explore/planning", "opsbook/cli/parser"),
+        ("pyodide/python_stdlib.zip", "dataclasses", "pdb"),
+    ],
+)
+def test_a_page_gets_bytecode_for_what_it_imports(archive, loaded, unused, built):
+    with zipfile.ZipFile(built / "_static" / archive) as opened:
+        names = [name for name in opened.namelist() if name.startswith((f"{loaded}.", f"{unused}."))]
+    assert set(names) == {f"{loaded}.pyc", f"{unused}.py"}

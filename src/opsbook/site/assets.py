@@ -36,6 +36,17 @@ def install(folder: Path) -> str | None:
     return None
 
 
+def precompile(folder: Path, static: Path) -> bool:
+    """Give the pages bytecode for what they import. If that fails, they still work, and start more slowly."""
+    shutil.copyfile(PINS / "compile.mjs", folder / "compile.mjs")  # beside node_modules, for its import
+    command = ["node", "compile.mjs", str(static.resolve() / "opsbook" / "opsbook.zip")]
+    try:
+        subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=_NPM_SECONDS)
+    except (subprocess.SubprocessError, OSError):
+        return False
+    return True
+
+
 def copy_installed(folder: Path, static: Path) -> None:
     modules = folder / "node_modules"
     for name, source, parts in (

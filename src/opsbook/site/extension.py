@@ -77,6 +77,8 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
     assets.copy_own(static)
     sections.write_index(Path(app.outdir), (f"{name}.html" for name in sorted(app.env.found_docs)))
     if app.config.mathjax_path == _LOCAL_MATHJAX:
+        if not assets.precompile(_npm_folder(app), static):
+            logging.getLogger(__name__).info("opsbook: node could not run Pyodide, so panels will start more slowly.")
         assets.copy_installed(_npm_folder(app), static)
     # Jupyter Book's own redirect drops the query, and with it a shared what-if.
     root = f"{app.config.root_doc}.html"
