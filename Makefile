@@ -1,6 +1,8 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+# Container images often set this, and then each of the many processes below compiles its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: serve book lab test quick lint refresh bench clean
 

@@ -5,6 +5,10 @@ from playwright.sync_api import expect
 from opsbook.explore import panels
 from opsbook.explore.widgets import PANELS
 
+DESKTOP = {"width": 1280, "height": 720}
+NO_PYTHON_IF_ASKED = (
+    "if (location.host && localStorage.withoutPython) Worker = class { postMessage() {} terminate() {} }"
+)
 PHONE = {"width": 390, "height": 800}
 SHARED = "book/mx_quant.html?shape=4096,3584&dtype=bfloat16&dst=float8_e4m3fn&scale_alg=1&revision=after"
 
@@ -47,4 +51,4 @@ def cpythons_answer(form):
 
 def without_python(page):
     """For a test that needs no answer: Python stays loading, and takes no time."""
-    page.context.route("**/worker.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
+    page.evaluate("localStorage.withoutPython = true")

@@ -54,8 +54,15 @@ def test_tab_indents_and_escape_leaves(site, page):
     expect(code).to_have_value("a\nb\n    ")
 
 
-def test_an_endless_loop_is_stopped_and_named(site, page):
-    page.clock.install()
+@pytest.fixture
+def page_with_a_clock(browser):
+    with browser.new_context() as context:  # a clock cannot be taken out again
+        context.clock.install()
+        yield context.new_page()
+
+
+def test_an_endless_loop_is_stopped_and_named(site, page_with_a_clock):
+    page = page_with_a_clock
     page.goto(f"{site}book/budget.html?ub_size=64")
     form = panel(page, "budget")
     result(form)

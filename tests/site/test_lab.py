@@ -72,7 +72,6 @@ def address(browser, folder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def window(browser, address):
     with browser.new_context() as context:
-        context.route(lambda url: not url.startswith((address, "blob:", "data:")), lambda route: route.abort())
         window = context.new_page()
         window.goto(f"{address}lab?token=test")
         window.wait_for_selector(".jp-Launcher", timeout=120_000)
