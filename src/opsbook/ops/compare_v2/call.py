@@ -12,7 +12,7 @@ from ...numerics.arrays import as_array, is_torch
 from ...numerics.formats import Array
 from ...text.errors import Rejected
 from ..call import Call, Output
-from . import kernel
+from . import fast, kernel
 from .contract import check_call, method_of
 from .definition import reference, second_operand
 
@@ -23,6 +23,7 @@ class CompareCall(Call):
     operator = "compare_v2"
     planned_for = ("shape", "dtype", "chip")
     input_labels = ("a", "b")
+    piece_size = 2**18
 
     def __init__(self, a: ArrayLike, b: Any, mode: str, chip: str) -> None:
         if isinstance(a, _SCALARS):
@@ -42,6 +43,11 @@ class CompareCall(Call):
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
         compare = kernel.register if self.chip.arch == REGBASE else kernel.compare
         return (compare(operands[0], operands[1], self.mode),)
+
+    def fast(self, *operands: Array) -> tuple[Array, ...]:
+        if self.chip.arch == REGBASE:
+            return self.golden(*operands)
+        return (fast.compare(operands[0], operands[1], self.mode),)
 
     def golden(self, *operands: Array) -> tuple[Array, ...]:
         return (reference(operands[0], operands[1], self.mode),)

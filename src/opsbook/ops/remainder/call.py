@@ -75,6 +75,8 @@ class RemainderCall(Call):
         other_shape = None if y.shape == x.shape else y.shape
         self.arguments = {"shape": x.shape, "dtype": self.compute, "other_shape": other_shape, "chip": chip}
         self.outputs = (Output("out", shape, out),)
+        if self.compute.endswith("16"):  # its many short steps would leave threads waiting for the interpreter
+            self.piece_size = 2**18
 
     def trace_on(self, chip: str) -> Trace:
         return trace(self.form, *self._dtypes, chip=chip, revision=self.revision, shapes=self._shapes)

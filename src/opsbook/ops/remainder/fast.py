@@ -10,7 +10,7 @@ from . import kernel
 _EXACT_QUOTIENTS = 2.0**28
 _SIGN = np.uint32(0x80000000)
 _FEW = 1000  # elements, for which the plain kernel is the quicker
-_HUGE = 0x7C00  # the bits of float16's Inf, and of a bfloat16 that is still far from overflowing
+_HUGE = {13: 0x7C00, 16: 0x7700}  # by spare bits: float16's Inf, and the bfloat16 whose split could overflow
 
 
 def _float32(x: Array, y: Array, out: Array) -> Array:
@@ -30,11 +30,21 @@ def _float32(x: Array, y: Array, out: Array) -> Array:
 
 def _as_float32(values: Array, shift: int) -> Array:
     """The same exponent and fraction fields. That scales a float16 by 2^-112, and so its remainder too."""
-    word = values.view(np.int16).astype(np.int32)
-    word <<= shift
+    word = np.left_shift(values.view(np.int16), shift, dtype=np.int32)
     if shift < 16:
         word &= ~0x70000000  # copies of the sign
     return word.view(np.float32)
+
+
+def _easy(x: Array, y: Array, size: Array, spare: int) -> Array:
+    """Where the textbook formula is exact, given the size of each quotient."""
+    easy, huge = size < 2.0**spare, _HUGE[spare]
+    if spare == 16 and not size.min() > 0:  # a quotient that underflows has no floor of -1
+        easy &= (size != 0) | (bits(x) << 1 == 0)
+    for word in (bits(x), bits(y)):
+        if word.max() >= 0x8000 + huge or word.view(np.int16).max() >= huge:
+            easy &= word & 0x7FFF < huge
+    return easy
 
 
 def _16_bit(x: Array, y: Array, out: Array) -> Array:
@@ -42,24 +52,21 @@ def _16_bit(x: Array, y: Array, out: Array) -> Array:
     spare = 13 if x.dtype == np.float16 else 16
     r, divisor = _as_float32(x, spare), _as_float32(y, spare)
     quotient = r / divisor
-    size, x_size = np.abs(quotient), bits(x) & 0x7FFF
-    easy = size < 2.0**spare
-    easy &= (size != 0) | (x_size == 0)  # a quotient that underflows has no floor of -1
-    easy &= np.maximum(x_size, bits(y) & 0x7FFF) < _HUGE
-    r -= np.multiply(np.floor(quotient, out=quotient), divisor, out=quotient)
+    r -= np.multiply(np.floor(quotient), divisor, out=divisor)
+    easy = _easy(x, y, np.abs(quotient, out=quotient), spare)
 
-    # Round to nearest even on the bits. The sign is the divisor's, or for a zero the dividend's.
-    word = np.right_shift(bits(r), spare, out=bits(size))
-    word &= 1
-    word += bits(r)
-    word += 2 ** (spare - 1) - 1
-    word >>= spare
-    codes = word.astype(np.uint16)
+    # Veltkamp's split rounds the spare bits away, ties to even.
+    large = np.multiply(r, 2.0**spare + 1, out=divisor)
+    r -= large
+    r += large
+    codes = np.right_shift(bits(r), spare, out=bits(out), casting="unsafe")
     codes &= 0x7FFF
-    sign = (bits(x) ^ bits(y)) * (codes == 0)
+    # The sign is the divisor's or, where taking 1 from the code borrows, the dividend's.
+    sign = codes - 1
+    sign &= bits(x) ^ bits(y)
     sign ^= bits(y)
     sign &= 0x8000
-    np.bitwise_or(codes, sign, out=bits(out))
+    codes |= sign
     if not easy.all():
         hard = np.flatnonzero(~easy)
         mend = kernel.floor_mod if hard.size < _FEW else floor_mod

@@ -31,7 +31,7 @@ class SeluCall(Call):
         self.inputs = (np.broadcast_to(g, shape), np.broadcast_to(o, shape))
         self.arguments = {"shape": g.shape, "dtype": self.dtype, "revision": self.revision, "chip": chip}
         self.arguments |= {"outputs_shape": None if o.shape == g.shape else o.shape, "y_shape": None}
-        self.piece_size = 2**18 if self.dtype == "float32" else 2**17  # float32 needs no temporary but a mask
+        self.piece_size = 2**19 if self.dtype == "float32" else 2**18  # float32 needs no temporary but a mask
         self.outputs = (Output("y", shape, self.dtype),)
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
