@@ -34,9 +34,10 @@ class _Group:
 
     def add(self, part: Part, mask: Array) -> None:
         if mask.any():
-            self.where.add(part.number, part.positions(np.flatnonzero(mask)))
-            self.ulps = max(self.ulps, float(part.ulps[mask].max()))
-            self.near &= bool(part.near[mask].all())
+            at = np.flatnonzero(mask)  # to index by a scattered mask is ten times slower
+            self.where.add(part.number, part.positions(at))
+            self.ulps = max(self.ulps, float(part.ulps.take(at).max()))
+            self.near &= not (mask & ~part.near).any()
 
 
 def _fill_words(fill: Fill, part: Part) -> str:

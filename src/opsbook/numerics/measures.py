@@ -25,5 +25,7 @@ def distance(actual: Array, truth: Array) -> Array:
     """`|actual - truth|` for float64 arrays, with `ulp_error`'s rules for Inf and NaN."""
     with np.errstate(all="ignore"):
         gap = np.abs(actual - truth)
+    if not np.isnan(gap).any():
+        return np.asarray(gap)
     same = (actual == truth) | (np.isnan(actual) & np.isnan(truth))
     return np.where(same, 0.0, np.where(np.isnan(gap), np.inf, gap))
