@@ -41,7 +41,8 @@ class Problem:
             return ()
         message = (
             f"The gap between a tile's input rows reaches {gap:,} bytes, which the kernel casts to 32 bits: "
-            f"it wraps to {gap % 2**32:,}, and every row but the first is read from the wrong place."
+            f"it wraps to {gap % 2**32:,}, and every row but the first is read from the wrong place "
+            "(inferred from source)."
         )
         return (Finding("field_overflow", "error", message, code="row_gap_wraps"),)
 
