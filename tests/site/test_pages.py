@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from browsing import PHONE, without_python
+from browsing import DESKTOP, PHONE, without_python
 from playwright.sync_api import expect
 from released import surface
 from support import ROOT
@@ -33,13 +33,16 @@ def test_every_page_loads_cleanly_at_phone_width(name, built, site, page):
     assert (built / "book" / f"{name}.html").stat().st_size < 400_000
     assert page.problems == []
 
+    page.set_viewport_size(DESKTOP)  # where no table needs to scroll
+    expect(page.locator(".opsbook-more")).to_have_count(0)
+
 
 def test_a_wide_table_names_the_columns_out_of_sight(site, page):
     page.set_viewport_size(PHONE)
     page.goto(f"{site}book/chips.html")
     hint = page.locator(".opsbook-more").first
     expect(hint).to_contain_text("Usable")
-    page.set_viewport_size({"width": 1280, "height": 800})
+    page.set_viewport_size(DESKTOP)
     expect(page.locator(".opsbook-more")).to_have_count(0)
 
 

@@ -221,4 +221,5 @@ class Fields(Table):
             f'<small style="opacity:.8;font-size:11px">{escape("".join(meaning))}</small></div>'
             for name, value, *meaning in self._lines[1:]
         )
-        return f'<div style="columns:3 150px;margin:10px 0;line-height:1.2;font-size:13px">{cells}</div>'
+        style = "columns:3 150px;margin:10px 0;line-height:1.2;font-size:13px;overflow-wrap:anywhere"
+        return f'<div style="{style}">{cells}</div>'

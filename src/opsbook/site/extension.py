@@ -1,6 +1,7 @@
 """The Sphinx extension: live panels, search, local assets, and reference text generated from the code."""
 
 import os
+import re
 from html import escape
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,6 +17,7 @@ from ..search.links import STATIC_SITE
 from . import assets, figures, sections
 
 _LOCAL_MATHJAX = "mathjax/tex-chtml.js"
+_LONG_PATH = re.compile(r'<span class="pre">(?=[^<]{24})(?=[^<]*/)')
 _ICON = (
     "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 8 8'><path d='M0 2h4v4H0' fill='%230072B2'/>"
     "<path d='M4 2h2v4H4' fill='%23E69F00'/><path d='M6 2h2v4H6' fill='%23009E73'/></svg>"
@@ -65,6 +67,12 @@ def _lighten(app: Sphinx, page: str, template: str, context: dict[str, Any], doc
         context["body"] = figures.moved_out(context["body"], Path(app.outdir, "_images", "panels"), address)
 
 
+def _let_paths_wrap(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
+    """Names in code never wrap, but a long path would push its table off the page."""
+    if "body" in context:
+        context["body"] = _LONG_PATH.sub('<span class="pre path">', context["body"])
+
+
 def _add_icon(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
     # Without one, a browser asks for /favicon.ico and logs the 404.
     context["metatags"] = context.get("metatags", "") + f'<link rel="icon" href="data:image/svg+xml,{escape(_ICON)}">'
@@ -96,6 +104,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", _replace_search)
     app.connect("html-collect-pages", _search_page)
     app.connect("html-page-context", _add_icon)
+    app.connect("html-page-context", _let_paths_wrap)
     app.connect("html-page-context", _lighten, priority=900)
     app.connect("build-finished", _finish, priority=900)
     return {"parallel_read_safe": True}
