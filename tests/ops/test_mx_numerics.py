@@ -202,3 +202,13 @@ def test_no_variant_offers_what_the_contract_refuses(call, algorithms, modes):
     assert ([change.settings["scale_alg"] for change in by_algorithm], len(by_mode)) == (algorithms, modes)
     for change in by_algorithm + by_mode:
         mx_quant.solve(x.shape, x.dtype, **call | change.settings)
+
+
+@pytest.mark.parametrize("inner", [1, 3, 16, 50, 512])
+@pytest.mark.parametrize("length", [1, 2, 7, 31, 64, 96])
+def test_fast_path_finds_a_maximum_in_any_row_of_a_block(length, inner):
+    x = np.ones((length, length, inner), BF16)
+    x[np.arange(length), np.arange(length)] = 2.0**20
+    call = JUDGING.prepare(x, "e4m3", axis=1, block_size=96)
+    assert (call.fast(x)[1][..., 0] == 127 + 20 - 8).all()
+    assert same(call.fast(x), call.kernel(x))

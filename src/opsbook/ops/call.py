@@ -149,7 +149,7 @@ class Call:
             operands = self.read(index)
             return self.concern(operands, self.fill(arrays, index, operands))
 
-        return in_parallel(work, self.pieces(self.piece_size), batch=2)
+        return in_parallel(work, self.pieces(self.piece_size), batch=max(1, 2**19 // self.piece_size))
 
     def _tiled(self, arrays: Sequence[Array], plan: Plan) -> Iterator[str | None]:
         input_views, output_views = self.views(plan.view)

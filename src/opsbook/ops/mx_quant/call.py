@@ -47,9 +47,9 @@ class MxCall(Call):
             Output("y", shape, attributes.dst),
             Output("scale", scale_shape(shape, attributes.axis, attributes.block_size), "float8_e8m0"),
         )
-        # Half a million elements, counting the zeros that pad a short last block.
-        length = shape[attributes.axis]
-        self.piece_size = 2**19 * length // round_up(length, min(length, attributes.block_size))
+        # The zeros that pad a short last block count towards a piece.
+        length, elements = shape[attributes.axis], 2**19 if self.dtype == "float32" else 3 * 2**18
+        self.piece_size = elements * length // round_up(length, min(length, attributes.block_size))
         # Keep whole pairs of blocks, and whole bytes of FP4, in one piece.
         self.granules = {-1: 2 if is_float4(attributes.dst) else 1, attributes.axis: 2 * attributes.block_size}
 

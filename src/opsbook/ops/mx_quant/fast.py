@@ -29,8 +29,12 @@ def _pair_maxima(flat: Array) -> Array:
 def _block_maxima(magnitudes: Array) -> Array:
     """The maximum over axis 2. NumPy reduces short rows slowly, so this keeps every pass long and contiguous."""
     outer, blocks, block, inner = magnitudes.shape
-    if inner >= 64:
+    if inner >= 512:
         return magnitudes.max(axis=2, keepdims=True)
+    if inner >= 16 and block > 1:
+        while (rows := magnitudes.shape[2]) > 1:  # fold in halves, which overlap if the rows are odd
+            magnitudes = np.maximum(magnitudes[:, :, : -(rows // 2)], magnitudes[:, :, rows // 2 :])
+        return magnitudes
     if inner == 1 and block.bit_count() == 1:
         halved = magnitudes.reshape(-1)
         while halved.size > outer * blocks:
@@ -118,10 +122,10 @@ def _float8_magnitudes(scaled: Array, attributes: Attributes) -> Array:
 
 def _ordinary_bfloat16(word: Array, magnitude: Array, codes: Array, attributes: Attributes) -> Array:
     """Overwrites `magnitude`. To scale a bfloat16 is to subtract from its exponent field."""
+    sign = (word.view(np.int16) < 0).view(np.uint8)  # first, while the input is still in the cache
     scaled = magnitude.view(np.int16)
     scaled -= (np.maximum(codes, _LEAST_ORDINARY_CODE).astype(np.int16) - 127) << 7
     y = (_float4_magnitudes if is_float4(attributes.dst) else _float8_magnitudes)(scaled, attributes)
-    sign = (word.view(np.int16) < 0).view(np.uint8)
     sign *= 8 if is_float4(attributes.dst) else 128
     y |= sign
     return y
@@ -151,7 +155,7 @@ def quantize(
     unusual = (codes == kernel.NAN_CODE) | ((codes < _LEAST_ORDINARY_CODE) & (maximum != 0))
     if x.dtype == np.float16 or attributes.round_mode == "floor" or unusual.any():
         applied = codes if tables.applied is tables.stored else tables.applied.take(maximum)
-        index = np.repeat(applied.astype(np.uint32) << 16, word.shape[2], axis=2)
+        index = np.repeat(applied.astype(np.intp) << 16, word.shape[2], axis=2)
         index |= word
         y = tables.elements(applied).take(index, mode="wrap")
     else:

@@ -30,21 +30,23 @@ def _float32(x: Array, y: Array, out: Array) -> Array:
 
 def _as_float32(values: Array, shift: int) -> Array:
     """The same exponent and fraction fields. That scales a float16 by 2^-112, and so its remainder too."""
-    word = np.left_shift(values.view(np.int16), shift, dtype=np.int32)
+    word = values.view(np.int16).astype(np.int32)
+    word <<= shift
     if shift < 16:
         word &= ~0x70000000  # copies of the sign
     return word.view(np.float32)
 
 
-def _easy(x: Array, y: Array, size: Array, spare: int) -> Array:
-    """Where the textbook formula is exact, given the size of each quotient."""
-    easy, huge = size < 2.0**spare, _HUGE[spare]
-    if spare == 16 and not size.min() > 0:  # a quotient that underflows has no floor of -1
-        easy &= (size != 0) | (bits(x) << 1 == 0)
+def _hard(x: Array, y: Array, size: Array, spare: int) -> Array:
+    """Where the textbook formula may be inexact, given the size of each quotient."""
+    # On the bits, a NaN is larger than any number.
+    hard, huge = bits(size) >= (127 + spare) << 23, _HUGE[spare]
+    if spare == 16 and not bits(size).min():  # a quotient that underflows has no floor of -1
+        hard |= (size == 0) & ((bits(x) << 1) != 0)
     for word in (bits(x), bits(y)):
         if word.max() >= 0x8000 + huge or word.view(np.int16).max() >= huge:
-            easy &= word & 0x7FFF < huge
-    return easy
+            hard |= (word & 0x7FFF) >= huge
+    return hard
 
 
 def _16_bit(x: Array, y: Array, out: Array) -> Array:
@@ -53,22 +55,22 @@ def _16_bit(x: Array, y: Array, out: Array) -> Array:
     r, divisor = _as_float32(x, spare), _as_float32(y, spare)
     quotient = r / divisor
     r -= np.multiply(np.floor(quotient), divisor, out=divisor)
-    easy = _easy(x, y, np.abs(quotient, out=quotient), spare)
+    hard = np.flatnonzero(_hard(x, y, np.abs(quotient, out=quotient), spare))
 
     # Veltkamp's split rounds the spare bits away, ties to even.
     large = np.multiply(r, 2.0**spare + 1, out=divisor)
     r -= large
     r += large
-    codes = np.right_shift(bits(r), spare, out=bits(out), casting="unsafe")
-    codes &= 0x7FFF
+    codes = np.right_shift(bits(r), spare, out=bits(r)).astype(np.uint16)
+    if spare == 16:  # float16's sign has been cut off
+        codes &= 0x7FFF
     # The sign is the divisor's or, where taking 1 from the code borrows, the dividend's.
     sign = codes - 1
     sign &= bits(x) ^ bits(y)
     sign ^= bits(y)
     sign &= 0x8000
-    codes |= sign
-    if not easy.all():
-        hard = np.flatnonzero(~easy)
+    np.bitwise_or(codes, sign, out=bits(out))
+    if hard.size:
         mend = kernel.floor_mod if hard.size < _FEW else floor_mod
         out.put(hard, mend(kernel.widened(x.take(hard)), kernel.widened(y.take(hard))).astype(x.dtype))
     return out

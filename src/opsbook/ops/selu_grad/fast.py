@@ -19,7 +19,7 @@ def _is_negative(o: Array, revision: str) -> Array:
 
 def in_float32(g: Array, o: Array, revision: str, out: Array | None = None) -> Array:
     """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
-    is_negative = _is_negative(o, revision)
+    is_negative = _is_negative(o, revision).view(np.uint8)  # widens more quickly than a bool
     factor = np.add(o, np.float32(SCALE_ALPHA), out=out)
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
