@@ -61,15 +61,17 @@ def checked(name: str, others: peers.Peers, differing: Callable[[Any], int]) -> 
 
 def measured(operator: str, inputs: list[np.ndarray], others: peers.Peers, **attributes: Any) -> Row:
     ours, old = (partial(getattr(package, operator).run, *inputs, **attributes) for package in (ops, released()))
-    works = {"ours": ours, "copy": lambda: [one.copy() for one in inputs], BASELINE: old, **others}
+    works = {"ours": ours, "copy": lambda: [one.copy() for one in inputs], **others}
     ours(), old()  # they build their tables
-    ms = dict(zip(works, medians(*works.values(), runs=7), strict=True))
+    # Apart from the peers, whose freed memory makes the next one's time vary by more than these two differ.
+    paired, then = medians(ours, old, runs=31)
+    ms = dict(zip(works, medians(*works.values(), runs=15), strict=True))
     now, best, (against, reach) = ms["ours"], min(others, key=ms.__getitem__, default=None), TARGETS[operator]
     peer = (best, f"{ms[best]:.0f}", times(ms[best] / now)) if best else ("none", "", "")
-    ratio = ms[against] / now
+    ratio = then / paired if against == BASELINE else ms[against] / now
     target = met(round(ratio, 1) >= 1 if reach == 1 else ratio >= reach)  # a twentieth is within the noise
     target += f": {times(ratio)} eager" * (against == EAGER != best)
-    return f"{now:.0f}", f"{ms['copy']:.0f}", *peer, times(ms[BASELINE] / now), target
+    return f"{now:.0f}", f"{ms['copy']:.0f}", *peer, times(then / paired), target
 
 
 def drawn(dtype: str, shape: Any = ELEMENTS, *, high: int = 100) -> np.ndarray:

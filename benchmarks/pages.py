@@ -47,11 +47,17 @@ def panel_rows(site: Path) -> Iterator[tuple[str, ...]]:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         for chapter in CHAPTERS:
             page.goto(f"http://127.0.0.1:{server.server_port}/book/{chapter}.html")
-            page.wait_for_selector("[data-state=ready]", timeout=120_000)
+            start = milliseconds(lambda: page.wait_for_selector("[data-state=ready]", timeout=120_000)) / 1000
             for form in page.locator("form[data-live=true]").all():
                 times = [form.evaluate(ANSWER_TIME) for _ in range(9)]
                 name = str(form.get_attribute("data-panel"))
-                yield name, f"{statistics.median(times):.0f}", f"{max(times):.0f}", met(max(times) < 100)
+                yield (
+                    name,
+                    f"{start:.1f}",
+                    f"{statistics.median(times):.0f}",
+                    f"{max(times):.0f}",
+                    met(max(times) < 100),
+                )
         server.shutdown()
 
 
@@ -95,14 +101,14 @@ def build_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     its_own_package = os.environ | {"PYTHONPATH": str(folder / "src")}
     before = seconds_to_run(BIN / "jupyter-book", "build", "-W", "--all", folder, env=its_own_package)
     now = seconds_to_run(*MAKE, "clean", "book")
-    yield "a clean make book", f"{now:.0f}", f"{before:.0f}, as at {BASELINE}", met(now <= before)
+    yield "A clean `make book`", f"{now:.0f}", f"{before:.0f}, as at {BASELINE}", met(now <= before)
     serving = seconds_to_serve()
-    yield "make serve, nothing changed", f"{serving:.1f}", "5", met(serving < 5)
+    yield "`make serve`, nothing changed", f"{serving:.1f}", "5", met(serving < 5)
 
 
 if __name__ == "__main__":
-    report("Numeric widgets: a change to its new image", ("widget", "median ms", "500 ms"), widget_rows())
     with tempfile.TemporaryDirectory() as folder:
-        report("The book", ("work", "seconds", "target", ""), build_rows(Path(folder)))
-    site = ROOT / "_build" / "html"
-    report("Planning panels in Chromium", ("panel", "median ms", "slowest", "100 ms"), panel_rows(site))
+        report("The book", ("Work", "Seconds", "At most", "Target"), build_rows(Path(folder)))
+    headings = ("Panel", "Python's start, s", "Answer, ms", "Slowest of nine", "100 ms")
+    report("Planning panels in Chromium", headings, panel_rows(ROOT / "_build" / "html"))
+    report("Numeric widgets: a change to its new image", ("Widget", "ms", "500 ms"), widget_rows())

@@ -45,7 +45,8 @@ def plan_rows() -> Iterator[tuple[str, ...]]:
     for name, arguments in calls().items():
         solves = [getattr(package, name.partition(",")[0]).solve for package in (ops, released())]
         now, then = medians(*(partial(verdicts, solve, arguments) for solve in solves), runs=15)
-        yield name, f"{1000 * PLANS / now:,.0f}", f"{1000 * PLANS / then:,.0f}", times(then / now), met(then >= 4 * now)
+        target = met(then >= 4 * now) if solves[1](**arguments[0]).ub_used else "no verdict then"
+        yield name, f"{1000 * PLANS / now:,.0f}", f"{1000 * PLANS / then:,.0f}", times(then / now), target
 
 
 def own_kernel(n: int, tile: int) -> Plan:

@@ -1,4 +1,4 @@
-"""What the benchmarks share: a timer, and the baseline's package, and tables to paste into book/performance.md."""
+"""What the benchmarks share: a timer, the baseline's package, and tables to paste into book/performance.md."""
 
 import atexit
 import io
@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from random import Random
 from types import ModuleType
 from typing import Any
 
@@ -30,13 +31,13 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def medians(*works: Callable[[], object], runs: int = 9) -> list[float]:
     """Median times, taking turns so that a busy moment costs all alike."""
-    rounds = []
+    taken: list[list[float]] = [[] for _ in works]
+    order = Random(0)
     for _ in range(runs):
-        rounds.append([])
-        for work in works:
+        for at in order.sample(range(len(works)), len(works)):  # each inherits the allocator's state from the last
             time.sleep(0.02)  # PyTorch's threads spin for a while after a call
-            rounds[-1].append(milliseconds(work))
-    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+            taken[at].append(milliseconds(works[at]))
+    return list(map(statistics.median, taken))
 
 
 def report(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
