@@ -19,8 +19,8 @@ def _is_negative(o: Array, revision: str) -> Array:
 
 def in_float32(g: Array, o: Array, revision: str, out: Array | None = None) -> Array:
     """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
-    is_negative = _is_negative(o, revision).view(np.uint8)  # widens more quickly than a bool
     factor = np.add(o, np.float32(SCALE_ALPHA), out=out)
+    is_negative = _is_negative(o, revision).view(np.uint8)  # widens more quickly than a bool
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
     pattern *= is_negative
@@ -108,8 +108,7 @@ def _8_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Arr
 
 def in_int32(g: Array, o: Array, out: Array) -> Array:
     """After the fix."""
-    factor = o.astype(np.float32)
-    y = in_float32(g.astype(np.float32), factor, "after", factor)
+    y = in_float32(g.astype(np.float32), o.astype(np.float32), "after")
     if y.min() >= -(2.0**31) and y.max() <= _BELOW_2_TO_31:
         out[...] = y
     else:
