@@ -47,6 +47,34 @@ def _threads() -> int:
     return min(cores or 1, MAX_THREADS)
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands it back after every piece, and faults it in again, until it has once freed a block this large."""
+    np.empty(2**24, np.uint8)  # no page of it is touched
+
+
+def all_in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`in_parallel`, for small results that are all wanted. The caller works too, so no thread waits for another."""
+    numbered, results = list(enumerate(items)), dict[int, Result]()
+    remaining, helpers = iter(numbered), min(_threads(), len(numbered)) - 1
+
+    def drain() -> None:
+        try:
+            with np.errstate(all="ignore"):
+                for number, item in remaining:
+                    results[number] = work(item)
+        finally:
+            numbered.clear()  # after an error or Ctrl-C, the others stop too
+
+    if helpers > 0:
+        _keep_freed_memory()
+    with ThreadPoolExecutor(max(helpers, 1)) as pool:
+        others = [pool.submit(drain) for _ in range(helpers)]
+        drain()
+    for other in others:
+        other.result()
+    return [results[number] for number in range(len(results))]
+
+
 def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item], *, batch: int = 4
 ) -> Generator[Result, None, None]:
@@ -62,9 +90,7 @@ def in_parallel(
     if len(first) < 2 or threads == 1:
         yield from chain.from_iterable(map(work_on, chain(first, batches)))
         return
-    # glibc hands freed memory back after every piece, and faults it in again, until it has once freed a
-    # block this large. No page of it is touched.
-    np.empty(2**24, np.uint8)
+    _keep_freed_memory()
     with ThreadPoolExecutor(threads) as pool:
         # Executor.map would queue every batch at once.
         pending: deque[Future[list[Result]]] = deque()

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..hardware.chips import parse_chip
 from ..hardware.plan import Plan
 from ..hardware.schedules import ravel, unravel
 from ..numerics.formats import Array, numpy_dtype
-from ..numerics.pieces import PIECE_ELEMENTS, Index, extent_of, in_parallel, pieces
+from ..numerics.pieces import PIECE_ELEMENTS, Index, all_in_parallel, extent_of, pieces
 from ..text.errors import Rejected, UpstreamWarning
 from ..text.spelling import Shape
 
@@ -144,12 +144,12 @@ class Call:
                 planned, actual = ("left out" if value is None else value for value in (planned, actual))
                 raise Rejected(f"this plan is for {name} {planned}, but the call has {actual}")
 
-    def _whole(self, arrays: Sequence[Array]) -> Iterator[str | None]:
+    def _whole(self, arrays: Sequence[Array]) -> Iterable[str | None]:
         def work(index: Index) -> str | None:
             operands = self.read(index)
             return self.concern(operands, self.fill(arrays, index, operands))
 
-        return in_parallel(work, self.pieces(self.piece_size), batch=max(1, 2**19 // self.piece_size))
+        return all_in_parallel(work, self.pieces(self.piece_size))
 
     def _tiled(self, arrays: Sequence[Array], plan: Plan) -> Iterator[str | None]:
         input_views, output_views = self.views(plan.view)

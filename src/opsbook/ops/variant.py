@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..numerics.pieces import Index, in_parallel
+from ..numerics.pieces import Index, all_in_parallel
 
 if TYPE_CHECKING:
     from .judging import Judging
@@ -43,5 +43,5 @@ class Variant:
             expected = self.judging.vary(call, *call.read(index), **settings)
             call.write(views, index, [piece.value for piece in expected])
 
-        list(in_parallel(work, call.pieces()))
+        all_in_parallel(work, call.pieces())
         return arrays if len(arrays) > 1 else arrays[0]
