@@ -31,7 +31,7 @@ def _block_maxima(magnitudes: Array) -> Array:
     outer, blocks, block, inner = magnitudes.shape
     if inner >= 512:
         return magnitudes.max(axis=2, keepdims=True)
-    if inner >= 16 and block > 1:
+    if inner >= 16 and block > 1:  # with no fold, this would return the array that the caller overwrites
         while (rows := magnitudes.shape[2]) > 1:  # fold in halves, which overlap if the rows are odd
             magnitudes = np.maximum(magnitudes[:, :, : -(rows // 2)], magnitudes[:, :, rows // 2 :])
         return magnitudes

@@ -62,7 +62,7 @@ def _16_bit(x: Array, y: Array, out: Array) -> Array:
     r -= large
     r += large
     codes = np.right_shift(bits(r), spare, out=bits(r)).astype(np.uint16)
-    if spare == 16:  # float16's sign has been cut off
+    if spare == 16:  # bfloat16 still has its sign, which the cast cut from float16
         codes &= 0x7FFF
     # The sign is the divisor's or, where taking 1 from the code borrows, the dividend's.
     sign = codes - 1
