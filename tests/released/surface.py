@@ -31,7 +31,21 @@ JSON_COMMANDS = {
     "explain": f"explain '{_STRING.format(1528)}'",
     "explain two": f"explain '{_STRING.format(1528)}' '{_STRING.format(1480)}'",
     "check": "check remainder --input {folder}/x.npy --scalar 3:float32 --output {folder}/fmod.npy",
+    "tile chips": "tile swiglu_quant --shape 128,4096 --dtype fp16 --chip 910B,950,310P",
+    "tile own": "tile {folder}/own.py:add --n 5000000000",
+    "sweep": "sweep mx_quant --shape 4096,3584 --dtype bf16 --dst e4m3 --scale-alg 1 --revision after/latest",
+    "hunt": "hunt mx_quant --revision after --axis -1 --calls 3000",
+    "hunt own": "hunt {folder}/own.py:add --n 1..2^40 --calls 300",
+    "tune": "tune swiglu_quant --shape 128,4096 --dtype fp16",
+    "tune own": "tune {folder}/own.py:add --n 4096",
+    "cases": "cases {here}/cases_v1/selu_grad.csv {here}/cases_v1/swiglu_quant.csv",
 }
+_OWN_FUNCTION = """
+from opsbook import Buffer, Plan
+
+def add(n: int, tile: int = 1024):
+    return Plan.of([Buffer("x", 4 * tile)], view=[n], tile=[tile], limits={"offset": (n - 1, "uint32")})
+"""
 
 
 def pinned(*kinds):
@@ -53,30 +67,44 @@ def _parameters(path, function):
     yield f"python {path} requires ({', '.join(required)})"
 
 
-def _attributes(path, cls, listed):
+def _results():
+    """One object of each class that may set its attributes in `__init__`, where the class itself does not show them."""
+    call = {"shape": (8, 64), "dtype": "float16"}
+    searches = (opsbook.search.sweep, opsbook.search.hunt, opsbook.search.tune)
+    review = opsbook.cases.review(opsbook.cases.read(SNAPSHOT.parent / "cases_v1" / "swiglu_quant.csv"))
+    results = [*(search("swiglu_quant", **call) for search in searches), review, opsbook.Rejected("why")]
+    return {type(result): result for result in results}
+
+
+def _attributes(path, cls, listed, results):
     fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
     documented = re.findall(r"^ {4}(\w+): ", inspect.getdoc(cls), re.MULTILINE)
     for name in (*documented, *listed):
-        if name in fields or hasattr(cls, name):
+        if name in fields or hasattr(results.get(cls, cls), name):
             yield f"python {path}.{name}"
+            if callable(getattr(cls, name, None)):
+                yield from _parameters(f"{path}.{name}", getattr(cls, name))
 
 
 def python_facts():
     """The names on the API page, with their parameters and their documented attributes."""
     entries = r"\.\. auto(\w+):: ([\w.]+)(\(\))?(?:\n +:members: (.*))?"
+    results = _results()
     for kind, path, not_constructed, members in re.findall(entries, API_PAGE.read_text(encoding="utf-8")):
         found = resolve_name(path)
         yield f"python {path}"
         if kind == "function" or (kind == "class" and not not_constructed):
             yield from _parameters(path, found)
         if kind == "class":
-            yield from _attributes(path, found, re.findall(r"\w+", members))
+            yield from _attributes(path, found, re.findall(r"\w+", members), results)
         if kind == "exception":
             yield f"python {path} is a {found.__base__.__name__}"
-    for package in (opsbook, ops, opsbook.budget, opsbook.explore, opsbook.numerics):
+    packages = (opsbook, ops, opsbook.budget, opsbook.cases, opsbook.explore, opsbook.numerics, opsbook.search)
+    for package in (*packages, *(getattr(ops, name) for name in ops.__all__)):
         yield from (f"python {package.__name__} exports {name}" for name in package.__all__ if getattr(package, name))
     for name in ops.__all__:
         yield from (f"variant {name} {variant}" for variant in getattr(ops, name).VARIANTS)
+        yield from (f"edge {name} {edge}" for edge in getattr(ops, name).EDGES)
 
 
 def _output(*words):
@@ -109,8 +137,10 @@ def json_facts():
         x = np.float32([-7, 7, -1, 5] * 16)
         np.save(f"{folder}/x.npy", x)
         np.save(f"{folder}/fmod.npy", np.fmod(x, np.float32(3)))
+        Path(folder, "own.py").write_text(_OWN_FUNCTION, encoding="utf-8")
         for name, line in JSON_COMMANDS.items():
-            result = json.loads(_output(*shlex.split(line.format(folder=folder)), "--json"))
+            words = [word.format(folder=folder, here=SNAPSHOT.parent) for word in shlex.split(line)]
+            result = json.loads(_output(*words, "--json"))
             yield from (f"json {name} {key}" for key in _keys(result))
 
 

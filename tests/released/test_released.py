@@ -1,4 +1,8 @@
-"""What was released keeps working. The files beside this one come from commit 298446e, and are never edited."""
+"""What was released keeps working.
+
+The files beside this one are never edited. Commit 298446e wrote `golden_v1` and `chapters_v1.json`, and commit c7bfd5e
+wrote `cases_v1` and `chapters_c7bfd5e.json`.
+"""
 
 import json
 import shlex
@@ -9,10 +13,15 @@ from pathlib import Path
 import pytest
 from released import surface
 
+from opsbook import cases
 from opsbook.cli import main
 
 HERE = Path(__file__).parent
-CHAPTERS = json.loads((HERE / "chapters_v1.json").read_text(encoding="utf-8"))
+CHAPTERS = {
+    f"{path.stem}-{name}": cells
+    for path in sorted(HERE.glob("chapters_*.json"))
+    for name, cells in json.loads(path.read_text(encoding="utf-8")).items()
+}
 GOLDENS = {
     "swiglu_quant": "",
     "compare_v2": "--mode GE",
@@ -35,7 +44,7 @@ for cell in json.load(sys.stdin):
 @pytest.mark.parametrize(
     ("kinds", "facts"),
     [
-        (("python", "variant"), surface.python_facts),
+        (("python", "variant", "edge"), surface.python_facts),
         (("flag",), surface.command_facts),
         (("json",), surface.json_facts),
     ],
@@ -65,3 +74,14 @@ def test_released_goldens_pass_and_are_written_again_byte_for_byte(operator, for
     assert main(["golden", *words, "--format", form, "--out", str(tmp_path)]) == 0
     written = {path.name: path.read_bytes() for path in tmp_path.glob("golden_*")}
     assert written == {path.name: path.read_bytes() for path in outputs}
+
+
+@pytest.mark.parametrize("path", sorted((HERE / "cases_v1").glob("*.csv")), ids=lambda path: path.stem)
+def test_a_released_filled_list_opens_whole_and_reaches_its_edges(path):
+    released = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    rows = cases.review(cases.read(path)).rows
+    assert [row.case.name for row in rows] == [one["name"] for one in released]
+    for row, one in zip(rows, released, strict=True):
+        assert row.verdict == one["verdict"]
+        assert one["arguments"].items() <= json.loads(json.dumps(row.arguments)).items()
+        assert set(one["edges"]) <= row.plan.edges
