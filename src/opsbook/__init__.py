@@ -11,8 +11,8 @@ from .text.errors import NotModelled, Rejected, UpstreamWarning
 if TYPE_CHECKING:
     from . import budget, cases, explore, numerics, search
     from .dumps.judge import assert_matches, check
-    from .files.drawing import draw
     from .files.loading import load
+    from .files.random_inputs import draw
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ __all__ = [
     "numerics",
     "search",
 ]
-_LAZY = {"dumps.judge": "assert_matches check", "files.drawing": "draw", "files.loading": "load"}
+_LAZY = {"dumps.judge": "assert_matches check", "files.random_inputs": "draw", "files.loading": "load"}
 __getattr__, __dir__ = attach(
     __name__, _LAZY | {name: name for name in ("budget", "cases", "explore", "numerics", "search")}
 )

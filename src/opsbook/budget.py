@@ -12,7 +12,7 @@ from typing import Any
 
 from .hardware.buffers import Buffer, bytes_used, fits, memory_findings
 from .hardware.chips import chip
-from .hardware.drawing import ub_blocks
+from .hardware.pictures import ub_blocks
 from .text.display import Block, Line, Shown, counted
 from .text.errors import Rejected, quoted
 from .text.spelling import parse_int, tidy

@@ -14,7 +14,7 @@ from opsbook.explore.charts import image_tag
 from opsbook.explore.numeric import CHARTS
 from opsbook.explore.points import SERIES_COLOURS, Points
 from opsbook.ops import compare_v2
-from opsbook.ops.accuracy import Chart
+from opsbook.ops.error_panel import Chart
 
 pytestmark = pytest.mark.filterwarnings("error")
 ERROR_PANELS = [name for name in CHARTS if name != "cast"]

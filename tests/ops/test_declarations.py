@@ -16,7 +16,7 @@ from support import ROOT, as_tuple, assert_same_bits, tolerate_upstream
 
 from opsbook import NotModelled, Rejected, check, ops
 from opsbook.cli.parser import parse
-from opsbook.files.drawing import blank
+from opsbook.files.random_inputs import blank
 from opsbook.numerics.formats import bits
 from opsbook.ops.params import arguments
 
@@ -113,7 +113,7 @@ def test_no_tool_names_an_operator():
     allowed = {package / "ops" / "__init__.py", package / "cli" / "one_operator.py"}
     allowed.add(package / "cases" / "ttk_plugin.py")  # TTK reads the names of kernels from its text
     for path in set(package.rglob("*.py")) - allowed:
-        if path.parent.name not in ops.OPERATORS:
+        if not ops.OPERATORS.keys() & set(path.relative_to(package).parts):
             tree = ast.parse(path.read_text(encoding="utf-8"))
             for node in ast.walk(tree):  # a docstring may give an example
                 if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
@@ -141,9 +141,9 @@ assert "core 7 of 8" in check("relu", [x], [y]).location[0]
 
 def test_the_manuals_throwaway_operator_gets_every_tool(tmp_path):
     package = shutil.copytree(ROOT / "src" / "opsbook", tmp_path / "opsbook")
-    (package / "ops" / "relu").mkdir()
+    (package / "ops" / "relu" / "tools").mkdir(parents=True)
     page = (ROOT / "book" / "contributing.md").read_text(encoding="utf-8")
-    for name, code in re.findall(r"```python\n# (ops/relu/\w+\.py)\n(.*?)```", page, re.DOTALL):
+    for name, code in re.findall(r"```python\n# (ops/relu/[\w/]+\.py)\n(.*?)```", page, re.DOTALL):
         (package / name).write_text(code)
     listing = package / "ops" / "__init__.py"
     listing.write_text(

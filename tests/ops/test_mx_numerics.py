@@ -5,8 +5,9 @@ from support import BF16, VECTORS, every_value, pick, rows, stored
 
 from opsbook import Rejected, check, numerics
 from opsbook.ops import mx_quant
-from opsbook.ops.mx_quant import fast, kernel
-from opsbook.ops.mx_quant.judging import JUDGING
+from opsbook.ops.mx_quant import kernel
+from opsbook.ops.mx_quant.tools import fast
+from opsbook.ops.mx_quant.tools.checking import JUDGING
 
 CASES = rows("mx_quant/numerics.jsonl")
 ATTRIBUTES = ("dst", "axis", "block_size", "scale_alg", "round_mode", "dst_type_max", "max_low_bound")

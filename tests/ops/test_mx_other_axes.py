@@ -10,7 +10,7 @@ from support import BF16, VECTORS, every_value, pick, rows, tolerate_upstream
 
 from opsbook import Rejected, UpstreamWarning, check
 from opsbook.ops import mx_quant
-from opsbook.ops.mx_quant.judging import JUDGING
+from opsbook.ops.mx_quant.tools.checking import JUDGING
 
 ARRAYS = np.load(VECTORS / "mx_quant" / "numerics_other_axes.npz")
 ATTRIBUTES = ("dst", "axis", "block_size", "scale_alg", "round_mode", "dst_type_max", "max_low_bound")

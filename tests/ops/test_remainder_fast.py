@@ -3,7 +3,8 @@ import pytest
 from support import BF16, assert_same_bits, every_value, tolerate_upstream
 
 from opsbook.ops import remainder
-from opsbook.ops.remainder import fast, kernel
+from opsbook.ops.remainder import kernel
+from opsbook.ops.remainder.tools import fast
 
 FLOATS = (np.float16, BF16, np.float32, np.float64)
 INTEGERS = (np.int32, np.int64)

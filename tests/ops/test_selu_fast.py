@@ -5,7 +5,8 @@ import pytest
 from support import BF16, every_value, tolerate_upstream
 
 from opsbook.numerics.formats import bits
-from opsbook.ops.selu_grad import fast, kernel, run, solve
+from opsbook.ops.selu_grad import kernel, run, solve
+from opsbook.ops.selu_grad.tools import fast
 
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -1.7578125, -1.7580993, 6e-8, -6e-8, 1e-40, -1e-40, 65504, -65504, 3e38, -3e38]
 SPECIAL += [np.inf, -np.inf, np.nan]

@@ -5,7 +5,8 @@ from support import BF16, assert_same_bits, errors, every_value, pick, rows, sto
 from opsbook import Rejected, UpstreamWarning
 from opsbook.numerics.formats import bits
 from opsbook.ops import swiglu_quant
-from opsbook.ops.swiglu_quant import fast, kernel
+from opsbook.ops.swiglu_quant import kernel
+from opsbook.ops.swiglu_quant.tools import fast
 
 float16_golden = swiglu_quant.VARIANTS["float16_golden"]
 

@@ -6,7 +6,7 @@ import pytest
 
 from opsbook import Buffer, Plan, Rejected, explore, search
 from opsbook.ops import OPERATORS, mx_quant
-from opsbook.search.prices import copy_size, time_floor
+from opsbook.search.costs import copy_size, time_floor
 
 MX = {"shape": (33, 5120), "dtype": "bfloat16", "dst": "float8_e4m3fn"}
 

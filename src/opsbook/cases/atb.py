@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..hardware.dtypes import parse_dtype
-from ..ops.listing import Entry, Listing, Signature, Tensor, Values
+from ..ops.case_lists import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..hardware.dtypes import parse_dtype
-from ..ops.listing import Entry, Listing, Signature, Tensor, Values
+from ..ops.case_lists import Entry, Listing, Signature, Tensor, Values
 from ..text.errors import quoted
 from ..text.spelling import tidy
 from .case import ANY_ERROR, NO_ERROR, Case, case_of, require_count

@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import ops
 from ..hardware.chips import parse_chip, parse_chips
-from ..ops.listing import Entry, Listing, Signature
+from ..ops.case_lists import Entry, Listing, Signature
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import parse_shape, tidy
@@ -86,7 +86,7 @@ def piling_up() -> Iterator[None]:
 @cache
 def listings() -> dict[str, Listing]:
     """By operator, for those that have lists."""
-    modules = {name: f"{ops.__name__}.{name}.listing" for name in ops.OPERATORS}
+    modules = {name: f"{ops.__name__}.{name}.tools.case_lists" for name in ops.OPERATORS}
     return {name: import_module(module).LISTING for name, module in modules.items() if find_spec(module)}
 
 

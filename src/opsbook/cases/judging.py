@@ -7,7 +7,7 @@ from typing import Any
 
 from ..hardware.chips import FAMILIES, parse_chip
 from ..ops import OPERATORS
-from ..ops.listing import NoTiling
+from ..ops.case_lists import NoTiling
 from ..search.rows import Row, verdict_of
 from ..text.errors import NotModelled, Rejected, quoted
 from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listings

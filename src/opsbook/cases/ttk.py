@@ -9,7 +9,7 @@ from typing import Any
 
 from ..hardware.dtypes import parse_dtype
 from ..hardware.shapes import broadcast
-from ..ops.listing import Entry, Listing, Signature, Tensor, Values
+from ..ops.case_lists import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..files.atomic import replacing
-from ..ops.listing import Entry
+from ..ops.case_lists import Entry
 from ..text.display import printable
 from ..text.errors import Rejected, quoted
 from ..text.spelling import parse_choice

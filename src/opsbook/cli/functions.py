@@ -5,7 +5,8 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from ..ops.declaration import Interface, own_function
+from ..ops.declaration import Interface
+from ..ops.own_functions import own_function
 from ..text.errors import describe_crash
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..files.drawing import blank, blanks
 from ..files.keys import NeedsKey
 from ..files.loading import open_tensor, read_tensor
+from ..files.random_inputs import blank, blanks
 from ..files.stored import BIT_PATTERNS, Stored
 from ..hardware.dtypes import item_size, parse_dtype
 from ..numerics.formats import numpy_dtype

@@ -10,7 +10,7 @@ from ..hardware.plan import plan_json
 from ..ops.declaration import Interface, Operator
 from ..ops.params import arguments
 from ..search.rows import Row, verdict_of
-from ..search.sides import Sides, on_chips
+from ..search.several_chips import Sides, on_chips
 from .flags import add_json, add_params
 from .output import show
 

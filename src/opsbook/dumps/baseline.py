@@ -14,7 +14,7 @@ from ..hardware.schedules import ravel, unravel
 from ..numerics.formats import Array, bits
 from ..numerics.pieces import Index, extent_of
 from ..ops.call import Output
-from ..ops.judging import Expected
+from ..ops.checking import Expected
 from .gate import Difference, differences, read_outputs
 from .location import positions, sources
 from .trial import Trial

@@ -10,7 +10,7 @@ from ..numerics.formats import FORMATS, Array, bits, spacing
 from ..numerics.measures import distance
 from ..numerics.pieces import Index
 from ..ops.call import Call, take
-from ..ops.judging import Expected
+from ..ops.checking import Expected
 
 
 class Difference(NamedTuple):

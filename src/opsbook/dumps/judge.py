@@ -16,8 +16,8 @@ from ..numerics.progress import Progress, silently
 from ..numerics.standards import STANDARDS
 from ..ops import find_operator
 from ..ops.call import Call
+from ..ops.checking import Judging
 from ..ops.declaration import Operator
-from ..ops.judging import Judging
 from ..text.errors import NotModelled, Rejected, quoted
 from ..text.spelling import parse_choice, parse_int, typed
 from .diagnosis import diagnose

@@ -15,7 +15,7 @@ from ..numerics.casts import cast
 from ..numerics.formats import FORMATS, Array, bits
 from ..numerics.pieces import Index
 from ..ops.call import Call, Output, take
-from ..ops.judging import Judging
+from ..ops.checking import Judging
 from ..text.errors import Rejected
 from ..text.spelling import Shape
 from .forms import held_as, holds_bits_of

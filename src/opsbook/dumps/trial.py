@@ -16,7 +16,7 @@ from ..numerics.pieces import Index, in_parallel
 from ..numerics.progress import Progress, reported
 from ..numerics.standards import STANDARDS, Tally, tally
 from ..ops.call import Call
-from ..ops.judging import Expected, Judging
+from ..ops.checking import Expected, Judging
 from .gate import difference, differing, read_outputs
 from .location import Locator, positions
 from .report import Largest, Mismatch

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from ..numerics.formats import Array
-from ..ops.accuracy import Chart
+from ..ops.error_panel import Chart
 from .points import SERIES_COLOURS, Points, power_label
 
 _WIDTH, _HEIGHT = 620, 396

@@ -10,8 +10,8 @@ import numpy as np
 from ..hardware.dtypes import require_dtype
 from ..numerics import FORMATS, cast, decode
 from ..ops import OPERATORS
-from ..ops.accuracy import Chart
 from ..ops.declaration import Interface
+from ..ops.error_panel import Chart
 from ..text.display import Blocks, Line, Picture, counted
 from ..text.errors import UpstreamWarning
 from .charts import image_tag

@@ -9,7 +9,7 @@ from ..ops.declaration import Interface
 from ..ops.params import Param, arguments
 from ..search.curves import Curve, tile_curve
 from ..search.rows import Search
-from ..search.sides import on_chips
+from ..search.several_chips import on_chips
 from ..text.display import Blocks, Line
 from ..text.errors import NotModelled, describe
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import ipywidgets
 
-from ..ops.declaration import Interface, own_function
+from ..ops.declaration import Interface
+from ..ops.own_functions import own_function
 from ..ops.params import Param
 from ..search.links import STATIC_SITE
 from ..text.display import PALETTE

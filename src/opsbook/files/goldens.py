@@ -18,7 +18,7 @@ from ..numerics.progress import Progress, reported
 from ..ops.call import Call, Output, put
 from ..ops.declaration import Operator
 from .atomic import replacing
-from .drawing import fill
+from .random_inputs import fill
 from .scratch import map_for_writing, require_room
 
 FORMATS = ("npy", "bin")

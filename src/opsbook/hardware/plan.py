@@ -12,7 +12,7 @@ from ..text.errors import NotModelled, Rejected, quoted
 from ..text.spelling import Shape, ShapeLike, parse_shape, typed
 from . import chips
 from .buffers import Buffer, Finding, bytes_used, fits, memory_findings, range_findings, with_offsets
-from .drawing import Fields, tile_map, ub_blocks
+from .pictures import Fields, tile_map, ub_blocks
 from .schedules import Schedule, Tile, dealt
 
 _SEVERITIES = ("error", "warning", "note")

@@ -4,20 +4,18 @@ import inspect
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property, wraps
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..hardware.chips import FAMILIES
-from ..hardware.plan import Plan
-from ..text.errors import NotModelled, Rejected, describe_crash, quoted
 from ..text.spelling import Shape, parse_shape, typed
 from .params import Param, kind_and_choices, parameters_of
 
 if TYPE_CHECKING:
     from .call import Call
-    from .judging import Judging
+    from .checking import Judging
 
 _USUAL_HELP = {
     "shape": "shape of the input",
@@ -136,12 +134,12 @@ class Operator(Interface):
     @cached_property
     def judging(self) -> "Judging":
         """The half of the declaration that needs NumPy."""
-        return import_module(f"{__package__}.{self.name}.judging").JUDGING
+        return import_module(f"{__package__}.{self.name}.tools.checking").JUDGING
 
     @cached_property
     def error_panel(self) -> Interface | None:
         """Its function returns a `Chart`."""
-        module = f"{__package__}.{self.name}.accuracy"
+        module = f"{__package__}.{self.name}.tools.error_panel"
         return self.describing(import_module(module).PANEL) if find_spec(module) else None
 
     @cached_property
@@ -168,30 +166,3 @@ class Operator(Interface):
         """`other`, with this operator's words for the parameters that it says nothing of."""
         merged = {name: {**getattr(self, name), **getattr(other, name)} for name in ("help", "choices", "example")}
         return replace(other, **merged)  # type: ignore[arg-type]
-
-
-def own_function(function: Callable[..., Any], name: str = "") -> Interface:
-    """A reader's function that returns a plan. Whatever goes wrong in it becomes one message."""
-    source = inspect.unwrap(getattr(function, "func", function))
-    name = name or getattr(source, "__name__", "kernel")
-    literals = {
-        one.name: get_args(one.annotation) for one in parameters_of(function) if get_origin(one.annotation) is Literal
-    }
-
-    @wraps(function)
-    def solve(**arguments: Any) -> Plan:
-        for key, allowed in literals.items():  # the function trusts its annotation, and would misread any other value
-            if key in arguments and arguments[key] not in allowed:
-                raise Rejected(f"{key} must be one of {', '.join(map(typed, allowed))}, not {quoted(arguments[key])}")
-        try:
-            plan = function(**arguments)
-        except (Rejected, NotModelled):
-            raise
-        except (Exception, SystemExit) as error:
-            filename = getattr(getattr(source, "__code__", None), "co_filename", "")
-            raise ValueError(f"{name} failed on {quoted(arguments, 200)}: {describe_crash(error, filename)}") from error
-        if not isinstance(plan, Plan):
-            raise ValueError(f"{name} must return a Plan, as Plan.of does, not {quoted(plan)}")
-        return plan
-
-    return Interface(name, solve, name)

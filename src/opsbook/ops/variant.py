@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..numerics.pieces import Index, all_in_parallel
 
 if TYPE_CHECKING:
-    from .judging import Judging
+    from .checking import Judging
 
 
 class Change(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from ..hardware.buffers import Finding
 from ..hardware.plan import Plan
 from ..ops import find_operator
-from ..ops.declaration import Interface, own_function
+from ..ops.declaration import Interface
+from ..ops.own_functions import own_function
 from ..text.display import Shown, Tone
 from ..text.errors import NotModelled, Rejected, describe
 from ..text.spelling import typed

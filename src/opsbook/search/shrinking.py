@@ -10,7 +10,7 @@ from ..ops import find_operator
 from ..ops.declaration import Interface, Operator
 from ..text.display import counted
 from ..text.spelling import parse_int, typed
-from . import drawing
+from . import random_calls
 from .rows import Op, Row, Search
 from .space import Genes, OneOf, Space
 
@@ -66,7 +66,7 @@ class Smallest(Search):
         if marks:
             # Of equal sizes the plainer wins: an earlier alternative, and smaller numbers.
             options = sum([value for node, value in genes.items() if isinstance(node, OneOf)])
-            size = (math.prod(row.plan.view), options, drawing.volume(genes))
+            size = (math.prod(row.plan.view), options, random_calls.volume(genes))
             for mark in marks:
                 if mark not in self.found or size < self._sizes[mark]:
                     self.found[mark], self._genes[mark], self._sizes[mark] = row, genes, size
@@ -91,10 +91,10 @@ class Smallest(Search):
         by_edge: dict[str, Genes] = {}
         while (done := self.calls / self.effort) < 1:
             if self.found and repeats < 3 and rng.random() < (0.2 if done < _EXPLORING else 0.85):
-                genes = drawing.smaller(root, rng, rng.choice(list(self._genes.values())))
+                genes = random_calls.smaller(root, rng, rng.choice(list(self._genes.values())))
             else:
                 like = rng.choice(list(by_edge.values())) if by_edge and rng.random() < 0.6 else None
-                genes = drawing.fresh(root, rng, like)
+                genes = random_calls.fresh(root, rng, like)
             nodes = sorted(genes, key=id)
             key = (*map(id, nodes), *map(genes.__getitem__, nodes))
             if key in tried and repeats < 8:

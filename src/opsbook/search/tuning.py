@@ -10,8 +10,8 @@ from ..hardware.plan import Plan, plan_json
 from ..ops.declaration import Interface, Operator
 from ..text.display import Block, Line, Verbatim, counted
 from ..text.spelling import Shape, typed
+from .costs import copy_size, measures, side_by_side, time_floor
 from .links import command_for
-from .prices import copy_size, measures, side_by_side, time_floor
 from .rows import Op, Row, Search, attempt, completed, label_of
 from .space import Space, Tuple
 

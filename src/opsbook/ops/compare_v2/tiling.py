@@ -10,7 +10,7 @@ from ...hardware.plan import Plan
 from ...hardware.schedules import DealtSchedule
 from ...text.errors import Rejected
 from ...text.spelling import ShapeLike, parse_int, parse_shape
-from . import registers, repeats
+from . import on_910b, on_950
 from .contract import check_call
 from .edges import conditions
 from .split import Split
@@ -43,7 +43,7 @@ def solve(
     rows, columns = view = math.prod(shape[:-1]), math.prod(shape[-1:])
     if not rows * columns:
         raise Rejected(f"a tile must not be empty, but its shape is {list(shape)}")
-    held = registers.compared_as(dtype, mode)
+    held = on_950.compared_as(dtype, mode)
     block = BLOCK_BYTES // item_size(held)
     stride = round_up(columns, block) if stride is None else parse_int("stride", stride, columns)
     if stride % block:
@@ -52,9 +52,9 @@ def solve(
 
     call = rows, columns, stride, dtype, mode, bool(scalar)
     if found.arch == REGBASE:
-        parts = registers.parts(registers.Steps(*call), tmp_size, ub_size)
+        parts = on_950.parts(on_950.Steps(*call), tmp_size, ub_size)
     else:
-        parts = repeats.parts(Split(*call), tmp_size, ub_size)
+        parts = on_910b.parts(Split(*call), tmp_size, ub_size)
     return Plan(
         operator="compare_v2",
         template=f"{mode} with a {'scalar' if scalar else 'tensor'}",

@@ -11,13 +11,13 @@ from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
-    from .call import run
     from .definition import dequantize, pack, reference, unpack
-    from .judging import VARIANTS
+    from .tools.call import run
+    from .tools.checking import VARIANTS
 
 __all__ = ["EDGES", "VARIANTS", "dequantize", "explain", "pack", "reference", "run", "solve", "unpack"]
 __getattr__, __dir__ = attach(
-    __name__, {"call": "run", "definition": "dequantize pack reference unpack", "judging": "VARIANTS"}
+    __name__, {"tools.call": "run", "definition": "dequantize pack reference unpack", "tools.checking": "VARIANTS"}
 )
 
 _FIRST_LOOK = Interface(

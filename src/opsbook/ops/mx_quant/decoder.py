@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ...hardware.drawing import Fields, field_text
 from ...hardware.dtypes import is_float4
+from ...hardware.pictures import Fields, field_text
 from ...text.display import Block, Line, Shown, Table, Verbatim
 from ..declaration import Interface
 from .contract import DTYPES

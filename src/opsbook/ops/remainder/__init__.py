@@ -10,12 +10,12 @@ from .edges import EDGES
 from .tiling import DTYPES, solve
 
 if TYPE_CHECKING:
-    from .call import run
     from .definition import reference
-    from .judging import VARIANTS
+    from .tools.call import run
+    from .tools.checking import VARIANTS
 
 __all__ = ["EDGES", "VARIANTS", "promote", "reference", "run", "solve", "trace"]
-__getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
+__getattr__, __dir__ = attach(__name__, {"tools.call": "run", "definition": "reference", "tools.checking": "VARIANTS"})
 
 PROMOTE = Interface(
     "promote",

@@ -10,12 +10,12 @@ from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
-    from .call import run
     from .definition import reference
-    from .judging import VARIANTS
+    from .tools.call import run
+    from .tools.checking import VARIANTS
 
 __all__ = ["EDGES", "VARIANTS", "infer_shape", "reference", "run", "solve"]
-__getattr__, __dir__ = attach(__name__, {"call": "run", "definition": "reference", "judging": "VARIANTS"})
+__getattr__, __dir__ = attach(__name__, {"tools.call": "run", "definition": "reference", "tools.checking": "VARIANTS"})
 
 _INFER_SHAPE = Interface(
     "infer_shape",

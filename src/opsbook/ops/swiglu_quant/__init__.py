@@ -9,13 +9,13 @@ from .edges import EDGES
 from .tiling import solve
 
 if TYPE_CHECKING:
-    from .call import run
     from .definition import reference
-    from .judging import VARIANTS, upstream_accepts
+    from .tools.call import run
+    from .tools.checking import VARIANTS, upstream_accepts
 
 __all__ = ["EDGES", "VARIANTS", "Param", "reference", "run", "solve", "upstream_accepts"]
 __getattr__, __dir__ = attach(
-    __name__, {"call": "run", "definition": "reference", "judging": "VARIANTS upstream_accepts"}
+    __name__, {"tools.call": "run", "definition": "reference", "tools.checking": "VARIANTS upstream_accepts"}
 )
 
 OPERATOR = Operator(
