@@ -10,11 +10,8 @@ parts:
       - file: book/swiglu_quant
       - file: book/compare_v2
       - file: book/mx_quant
-        title: MX quant UB budgeting
       - file: book/remainder
-        title: Remainder promotion
       - file: book/selu_grad
-        title: SeluGrad branch semantics
   - caption: Your own work
     chapters:
       - file: book/budget
