@@ -35,6 +35,27 @@ def test_a_reference_page_is_ready_for_lab(path):
     assert editions.page_for_lab(text, path) == text, "run make refresh"
 
 
+def test_hidden_code_is_the_answer_unless_the_prose_before_it_gave_one(tmp_path):
+    written = '1. Why?\n\n<details class="answer"><summary>Show the answer</summary>\n\nBecause.\n\n</details>'
+    notebook = nbformat.v4.new_notebook()
+    for prose in (written, "2. How many?"):
+        output = nbformat.v4.new_output("display_data", {"text/plain": "2"})
+        code = nbformat.v4.new_code_cell("1 + 1", metadata={"tags": ["hide-cell"]}, outputs=[output])
+        notebook.cells += [nbformat.v4.new_markdown_cell(prose), code]
+    for _ in range(2):
+        editions.chapter_for_lab(notebook, tmp_path / "one.ipynb")
+        editions.store_outputs(notebook)
+    check, answer = notebook.cells[2], notebook.cells[4]
+    assert check.source.splitlines()[1:] == ['explore.fold_answer(label="Check it in code")', "1 + 1"]
+    assert answer.source.splitlines()[1:] == ["explore.fold_answer()", "1 + 1"]
+    assert "Check it in code" in check.outputs[0].data["text/html"]
+    assert "Show the answer" in answer.outputs[0].data["text/html"]
+
+    on_site = json.loads(editions.chapter_for_site(nbformat.writes(notebook), tmp_path / "one.ipynb"))["cells"]
+    labelled = [(cell["source"], cell["metadata"]["mystnb"]["code_prompt_show"]) for cell in on_site[1::2]]
+    assert labelled == [("1 + 1", "Check it in code"), ("1 + 1", "Show the answer")]
+
+
 def test_a_link_is_spelled_for_each_reader(tmp_path):
     page = tmp_path / "one.md"
     page.write_text("# One\n\n## Why upstream's `run` fails (twice), on the 910B\n\n```sh\n# A comment\n```\n")
@@ -67,7 +88,7 @@ def test_directives_are_written_out_and_restored():
 def test_the_site_shows_a_caption_once_and_nothing_meant_for_lab(path, built):
     html = (built / "book" / f"{path.stem}.html").read_text(encoding="utf-8")
     text = unescape(re.sub("<[^>]*>", "", html))
-    for aid in ("has not been run yet", "Run the chapter to", "Run All Cells draws", "fold_answer()\n", "Figure. "):
+    for aid in ("has not been run yet", "Run the chapter to", "Run All Cells draws", "fold_answer(", "Figure. "):
         assert path.suffix == ".md" or aid not in text
     assert "make refresh writes out" not in html
     cells = nbformat.read(path, as_version=4).cells if path.suffix == ".ipynb" else []

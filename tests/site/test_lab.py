@@ -117,12 +117,14 @@ def target(href):
 
 
 def assert_answers_are_folded(tab, name):
-    answers = tab.locator(".jp-CodeCell:has(summary:has-text('Show the answer'))")
+    answers = tab.locator(".jp-CodeCell:has(summary b:text-matches('Show the answer|Check it in code'))")
     expect(answers).to_have_count(sum("hide-cell" in cell.metadata.get("tags", ()) for cell in cells(name)))
     for answer in answers.all():
         answer.scroll_into_view_if_needed()
-        expect(answer.locator(".jp-InputPlaceholder")).to_contain_text("The answer's code")
-        expect(answer.locator(".jp-OutputArea-output:visible")).to_have_text(["Show the answer"], use_inner_text=True)
+        expect(answer.locator(".jp-InputPlaceholder")).to_contain_text("click to open")
+        label = re.compile("^(Show the answer|Check it in code)$")
+        expect(answer.locator(".jp-OutputArea-output:visible")).to_have_text([label], use_inner_text=True)
+    expect(tab.locator(".jp-MarkdownCell details[open]")).to_have_count(0)
     return answers
 
 

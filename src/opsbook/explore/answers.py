@@ -11,9 +11,11 @@ from IPython.utils.capture import capture_output
 
 from ..search.links import STATIC_SITE
 
+SHOW_THE_ANSWER = "Show the answer"
 
-def folded(html: str) -> str:
-    return f'<details><summary style="cursor:pointer"><b>Show the answer</b></summary>{html}</details>'
+
+def folded(html: str, label: str) -> str:
+    return f'<details><summary style="cursor:pointer"><b>{escape(label)}</b></summary>{html}</details>'
 
 
 def _html(data: dict[str, Any]) -> str:
@@ -24,8 +26,8 @@ def _html(data: dict[str, Any]) -> str:
     return f"<pre>{escape(data['text/plain'])}</pre>"
 
 
-def fold_answer() -> None:
-    """Hide what the rest of this cell prints and shows, under "Show the answer". Errors stay in view."""
+def fold_answer(*, label: str = SHOW_THE_ANSWER) -> None:
+    """Hide what the rest of this cell prints and shows, until the reader clicks on ``label``. Errors stay in view."""
     shell = get_ipython()
     if shell is None or os.environ.get(STATIC_SITE):  # the site folds the whole cell
         return
@@ -38,6 +40,6 @@ def fold_answer() -> None:
         parts = [{"text/plain": captured.stdout.rstrip()}] if captured.stdout else []
         parts += [output.data for output in captured.outputs]
         text = "\n".join(part["text/plain"] for part in parts)
-        display({"text/plain": text, "text/html": folded("".join(map(_html, parts)))}, raw=True)
+        display({"text/plain": text, "text/html": folded("".join(map(_html, parts)), label)}, raw=True)
 
     shell.events.register("post_run_cell", show)

@@ -44,12 +44,18 @@ const opsbookReading = (() => {
     document.querySelectorAll("input.sidebar-toggle").forEach((box) => (box.checked = false));
   });
 
-  // Paper is white.
+  // Paper is white, and an answer on it cannot be clicked open. A browser may report one printing twice.
   let onScreen;
   function printing(starts) {
-    if (starts) onScreen ??= root.dataset.theme;
-    if (onScreen) root.dataset.theme = starts ? "light" : onScreen;
-    if (!starts) onScreen = undefined;
+    if (starts) {
+      onScreen ??= { theme: root.dataset.theme, closed: document.querySelectorAll("details.answer:not([open])") };
+      root.dataset.theme = "light";
+      onScreen.closed.forEach((answer) => (answer.open = true));
+    } else if (onScreen) {
+      root.dataset.theme = onScreen.theme;
+      onScreen.closed.forEach((answer) => (answer.open = false));
+      onScreen = undefined;
+    }
   }
   addEventListener("beforeprint", () => printing(true));
   addEventListener("afterprint", () => printing(false));
