@@ -3,6 +3,7 @@ import pytest
 from support import assert_same_bits, tolerate_upstream
 
 from opsbook.ops import compare_v2
+from opsbook.ops.call import MOST_PLAIN_ELEMENTS
 from opsbook.ops.compare_v2 import kernel
 
 MODES = ("EQ", "NE", "GT", "GE", "LT", "LE")
@@ -27,5 +28,5 @@ def test_a_large_call_gives_the_kernels_answers(chip, dtype, mode):
     a, b = np.meshgrid(*[np.concatenate([np.array(corners, dtype), any_bits])] * 2)
     with np.errstate(all="ignore"):
         expected = (kernel.register if chip == "950" else kernel.compare)(a, b, mode)
-    assert a.size > 2**14  # or run would use that very kernel
+    assert a.size > MOST_PLAIN_ELEMENTS  # or run would use that very kernel
     assert_same_bits(compare_v2.run(a, b, mode, chip=chip), expected)

@@ -1,4 +1,8 @@
-"""One checked call of an operator, which can be computed a piece at a time."""
+"""One checked call of an operator, and how `run` computes it.
+
+`run` is the operator's plain kernel, from its `kernel.py`, applied to one piece of the tensors at a time. On a large
+tensor a faster twin with the same bits takes over. `Call.computed` makes that choice, and nothing else does.
+"""
 
 import math
 import warnings
@@ -17,6 +21,8 @@ from ..text.spelling import Shape
 
 # What an output holds where no tile wrote. Zeros could pass for results.
 STALE_BYTE = 0xCD
+# Up to this many elements the plain kernel runs: so few would not repay building a fast twin's tables.
+MOST_PLAIN_ELEMENTS = 2**14
 
 
 class Output(NamedTuple):
@@ -35,7 +41,8 @@ def take(array: Array, index: Index) -> Array:
     piece = np.atleast_1d(array)[index]
     if piece.flags.c_contiguous and piece.flags.aligned and piece.dtype.isnative:
         return piece
-    return piece.astype(piece.dtype if piece.dtype.isnative else piece.dtype.newbyteorder(), order="C")
+    native = piece.dtype if piece.dtype.isnative else piece.dtype.newbyteorder()
+    return piece.astype(native, order="C")
 
 
 def put(array: Array, index: Index, piece: Array) -> None:
@@ -52,12 +59,15 @@ def _take_from_view(array: Array, view: Shape, index: Index) -> Array:
 
 
 class Call:
-    """An index is a tuple of slices into the first output. The defaults suit an elementwise operator."""
+    """A subclass checks its operands in `__init__`, and gives `kernel`. The defaults suit an elementwise operator.
+
+    An index is a tuple of slices into the first output.
+    """
 
     operator: ClassVar[str]
     planned_for: ClassVar[tuple[str, ...]] = ("shape", "dtype")  # the arguments on which a plan's tiles depend
     input_labels: ClassVar[tuple[str, ...]]  # for a report
-    piece_size: int = PIECE_ELEMENTS  # what suits the fast path
+    piece_size: int = PIECE_ELEMENTS  # what suits the fast twin
 
     inputs: tuple[Array, ...]
     outputs: tuple[Output, ...]
@@ -70,12 +80,14 @@ class Call:
         raise NotImplementedError
 
     def fast(self, *operands: Array) -> tuple[Array, ...]:
-        """The same bits as `kernel`."""
+        """The twin: the same bits as `kernel`, sooner. Where an operator has one, tests hold the two equal."""
         return self.kernel(*operands)
 
     def computed(self, *operands: Array) -> tuple[Array, ...]:
-        # Small tensors would not repay building the fast path's tables.
-        return (self.fast if math.prod(self.outputs[0].shape) > 2**14 else self.kernel)(*operands)
+        """One piece of each output: by the plain kernel or, if the whole tensor is large, by its twin."""
+        if math.prod(self.outputs[0].shape) <= MOST_PLAIN_ELEMENTS:
+            return self.kernel(*operands)
+        return self.fast(*operands)
 
     def golden(self, *operands: Array) -> tuple[Array, ...]:
         """What a device's output is judged against."""
@@ -86,9 +98,11 @@ class Call:
         return None
 
     def reads(self, index: Index) -> tuple[Index, ...]:
+        """The piece of each input that the piece at `index` is computed from."""
         return (index,) * len(self.inputs)
 
     def writes(self, index: Index) -> tuple[Index, ...]:
+        """The piece of each output that is computed together with the piece at `index`."""
         return (index,)
 
     def views(self, view: Shape) -> tuple[Sequence[Shape], Sequence[Shape]]:
@@ -113,17 +127,11 @@ class Call:
         for array, place, result in zip(arrays, self.writes(index), results, strict=True):
             put(array, place, result)
 
-    def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
-        """Compute a piece into the outputs, and return it. A fast path may write there directly."""
-        results = self.computed(*operands)
-        self.write(arrays, index, results)
-        return results
-
     def allocate(self) -> tuple[Array, ...]:
         return tuple(np.empty(output.shape, output.storage) for output in self.outputs)
 
     def execute(self, plan: Plan | None) -> tuple[Array, ...]:
-        """Compute every output: by the plain kernel, tile by tile, if there is a plan."""
+        """Compute every output. With a plan, the plain kernel walks its tiles, whatever the size."""
         if plan is not None:
             self.follow(plan)
         arrays = self.allocate()
@@ -137,7 +145,7 @@ class Call:
         if plan.operator != self.operator:
             raise Rejected(f"this plan is for {plan.operator}, not for {self.operator}")
         for name in self.planned_for:
-            planned, actual = (call.get(name, "none") for call in (plan.arguments, self.arguments))
+            planned, actual = plan.arguments.get(name, "none"), self.arguments.get(name, "none")
             if name == "chip" and parse_chip(planned).arch == parse_chip(actual).arch:
                 continue  # one architecture, one kernel
             if planned != actual:
@@ -147,7 +155,9 @@ class Call:
     def _whole(self, arrays: Sequence[Array]) -> Iterable[str | None]:
         def work(index: Index) -> str | None:
             operands = self.read(index)
-            return self.concern(operands, self.fill(arrays, index, operands))
+            results = self.computed(*operands)
+            self.write(arrays, index, results)
+            return self.concern(operands, results)
 
         return all_in_parallel(work, self.pieces(self.piece_size))
 

@@ -1,4 +1,7 @@
-"""Shapes on which the 910B routine's addressing looks wrong. All were inferred from source; no device showed one."""
+"""Where the 910B's routine looks wrong: V1 and V2 on some values, and L1 to L11 on some shapes.
+
+All were inferred from source; no device showed one.
+"""
 
 from collections.abc import Iterator
 
@@ -6,6 +9,10 @@ from ...hardware.buffers import Finding
 from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES
 from .split import Split
 
+VALUE_DEFECTS = {
+    "V1": "the answer is wrong wherever a - b overflows int32",
+    "V2": "int64 LE computes GE",
+}
 CAUSES = {
     "L1": "the last cast advances 64 results a row instead of 128, so later rows get another row's results",
     "L2": "rows are sought one repeat apart, whatever the stride",
@@ -19,6 +26,15 @@ CAUSES = {
     "L10": "the row-at-a-time fallback offsets the scalar as if it were a tensor",
     "L11": "its scratch rows are written packed, but read with the operands' stride",
 }
+
+
+def value_defect(dtype: str, mode: str) -> str | None:
+    """The label of the defect that some values meet. Every other dtype and mode is exact."""
+    if dtype == "int32" and mode not in ("EQ", "NE"):
+        return "V1"
+    if dtype == "int64" and mode == "LE":
+        return "V2"
+    return None
 
 
 def _hits(split: Split, rows: int) -> dict[str, bool]:

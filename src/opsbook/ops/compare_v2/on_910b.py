@@ -8,7 +8,7 @@ from ...hardware.buffers import Buffer, bytes_used, fits
 from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, ceil_div, largest
 from ...hardware.plan import largest_tile_note
 from . import temp
-from .defects import suspected_defects
+from .defects import VALUE_DEFECTS, suspected_defects, value_defect
 from .split import Split
 
 MEANINGS = {
@@ -59,10 +59,8 @@ def _largest_tile(split: Split, tmp_size: int | None, ub_size: int) -> str:
 
 
 def _notes(split: Split, tmp_size: int | None, ub_size: int) -> Iterator[str]:
-    if split.method == "subtract" and split.mode != "NE":
-        yield "V1, inferred from source: the answer is wrong wherever a - b overflows int32."
-    if split.method == "vote" and split.mode == "LE":
-        yield "V2, inferred from source: int64 LE computes GE."
+    if label := value_defect(split.dtype, split.mode):
+        yield f"{label}, inferred from source: {VALUE_DEFECTS[label]}."
     yield _largest_tile(split, tmp_size, ub_size)
 
 

@@ -14,10 +14,14 @@ from ....text.errors import Rejected
 from ...call import Call, Output
 from .. import kernel
 from ..contract import check_call, method_of
+from ..defects import value_defect
 from ..definition import reference, second_operand
-from . import fast
 
 _SCALARS = (np.generic, int, float)
+_WARNINGS = {
+    "V1": "V1: int32 is ordered by subtraction, which wraps here, so some answers are wrong.",
+    "V2": "V2: int64 LE computes GE.",
+}
 
 
 class CompareCall(Call):
@@ -37,6 +41,7 @@ class CompareCall(Call):
             raise Rejected(f"b must have a's dtype, {self.dtype}, not {b.dtype.name}")
         if not self.scalar and b.shape != a.shape:
             raise Rejected(f"b must be a scalar or have a's shape, {list(a.shape)}, not {list(b.shape)}")
+        self.defect = None if self.chip.arch == REGBASE else value_defect(self.dtype, self.mode)
         self.inputs = (a, np.broadcast_to(b, a.shape))
         self.arguments = {"shape": a.shape, "dtype": self.dtype, "mode": self.mode, "scalar": self.scalar, "chip": chip}
         self.outputs = (Output("dst", a.shape, "uint8"),)
@@ -46,20 +51,15 @@ class CompareCall(Call):
         return (compare(operands[0], operands[1], self.mode),)
 
     def fast(self, *operands: Array) -> tuple[Array, ...]:
-        if self.chip.arch == REGBASE:
-            return self.golden(*operands)
-        return (fast.compare(operands[0], operands[1], self.mode),)
+        return self.kernel(*operands) if self.defect else self.golden(*operands)
 
     def golden(self, *operands: Array) -> tuple[Array, ...]:
         return (reference(operands[0], operands[1], self.mode),)
 
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
-        exact = self.chip.arch == REGBASE or "float" in self.dtype
-        if exact or np.array_equal(results[0], self.golden(*operands)[0]):
-            return None
-        if self.dtype == "int32":
-            return "V1: int32 is ordered by subtraction, which wraps here, so some answers are wrong."
-        return "V2: int64 LE computes GE."
+        if self.defect and not np.array_equal(results[0], self.golden(*operands)[0]):
+            return _WARNINGS[self.defect]
+        return None
 
 
 def run(a: ArrayLike, b: Any, mode: str, *, chip: str = "910B", plan: Plan | None = None) -> Array:
@@ -73,4 +73,5 @@ def run(a: ArrayLike, b: Any, mode: str, *, chip: str = "910B", plan: Plan | Non
     call = CompareCall(a, b, mode, chip)
     if call.chip.arch != REGBASE:
         method_of(call.dtype, call.mode)
-    return call.execute(plan)[0]
+    (dst,) = call.execute(plan)  # the kernel, piece by piece; on a large tensor, NumPy wherever the kernel is exact
+    return dst

@@ -11,7 +11,6 @@ from ....hardware.plan import Plan
 from ....hardware.shapes import broadcast
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array, numpy_dtype
-from ....numerics.pieces import Index
 from ....text.errors import Rejected
 from ...call import Call, Output
 from .. import kernel
@@ -90,12 +89,6 @@ class RemainderCall(Call):
         x, y = (convert(values, self.compute) for values in operands)
         return (convert(fast.floor_mod(x, y), self.outputs[0].dtype),)
 
-    def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
-        if self.outputs[0].dtype != self.compute:
-            return super().fill(arrays, index, operands)
-        x, y = (convert(values, self.compute) for values in operands)
-        return (fast.floor_mod(x, y, np.atleast_1d(arrays[0])[index]),)
-
     def unguarded(self, operands: Sequence[Array], compute: str) -> dict[str, Array]:
         """Where an integer kernel's answer is left to the hardware, by the reason."""
         if not compute.startswith("int"):
@@ -152,4 +145,6 @@ def run(
     A float by 0, an infinite ``x`` and any NaN give NaN. It warns off the 950 and in float64, where the
     arithmetic is exact because the kernel is unknown, and for an integer by 0, which gives ``x``.
     """
-    return RemainderCall(x, y, out_dtype, revision, chip).execute(plan)[0]
+    call = RemainderCall(x, y, out_dtype, revision, chip)
+    (out,) = call.execute(plan)  # kernel.floor_mod, piece by piece; on a large tensor, its twin fast.floor_mod
+    return out

@@ -13,12 +13,12 @@ _FEW = 1000  # elements, for which the plain kernel is the quicker
 _HUGE = {13: 0x7C00, 16: 0x7700}  # by spare bits: float16's Inf, and the bfloat16 whose split could overflow
 
 
-def _float32(x: Array, y: Array, out: Array) -> Array:
+def _float32(x: Array, y: Array) -> Array:
     wide, divisor = x.astype(np.float64), y.astype(np.float64)
     quotient = wide / divisor
     np.floor(quotient, out=quotient)
     wide -= np.multiply(quotient, divisor, out=divisor)
-    out[...] = wide
+    out = wide.astype(np.float32)
     least = np.abs(out).min()
     if not least > 0:  # a zero, or a NaN that may hide one
         bits(out)[...] |= (bits(x) & _SIGN) * (out == 0)
@@ -49,7 +49,7 @@ def _hard(x: Array, y: Array, size: Array, spare: int) -> Array:
     return hard
 
 
-def _16_bit(x: Array, y: Array, out: Array) -> Array:
+def _16_bit(x: Array, y: Array) -> Array:
     """The same argument in float32, which has `spare` bits more than the operands."""
     spare = 13 if x.dtype == np.float16 else 16
     r, divisor = _as_float32(x, spare), _as_float32(y, spare)
@@ -69,21 +69,22 @@ def _16_bit(x: Array, y: Array, out: Array) -> Array:
     sign &= bits(x) ^ bits(y)
     sign ^= bits(y)
     sign &= 0x8000
-    np.bitwise_or(codes, sign, out=bits(out))
+    codes |= sign
+    out = codes.view(x.dtype)
     if hard.size:
         mend = kernel.floor_mod if hard.size < _FEW else floor_mod
         out.put(hard, mend(kernel.widened(x.take(hard)), kernel.widened(y.take(hard))).astype(x.dtype))
     return out
 
 
-def _integers(x: Array, y: Array, out: Array) -> Array:
+def _integers(x: Array, y: Array) -> Array:
     if x.itemsize == 4 and x.min() > -(2**31):  # float64 is exact, and the quotient fits
         quotient = x.astype(np.float64)
         quotient /= y
         multiple = np.floor(quotient, out=quotient).astype(np.int32)
         multiple *= y  # 0 for a divisor of 0, whatever its quotient became
-        return np.subtract(x, multiple, out=out)
-    r = np.fmod(x, y, out=out)
+        return np.subtract(x, multiple, out=multiple)
+    r = np.fmod(x, y)
     correction: Array = r ^ y
     correction >>= 8 * x.itemsize - 1  # all ones where the signs differ
     correction &= y
@@ -94,11 +95,11 @@ def _integers(x: Array, y: Array, out: Array) -> Array:
     return r
 
 
-def floor_mod(x: Array, y: Array, out: Array | None = None) -> Array:
+def floor_mod(x: Array, y: Array) -> Array:
     """Takes arrays of one shape, of rank 1 at least, and of the compute dtype."""
-    out = np.empty(x.shape, x.dtype) if out is None else out
-    if x.dtype == np.float64 or not x.size:
-        out[...] = kernel.floor_mod(x, y)
-        return out
     with np.errstate(all="ignore"):
-        return (_integers if x.dtype.kind == "i" else _16_bit if x.itemsize == 2 else _float32)(x, y, out)
+        if x.dtype == np.float64 or not x.size:
+            return kernel.floor_mod(x, y)
+        if x.dtype.kind == "i":
+            return _integers(x, y)
+        return _float32(x, y) if x.dtype == np.float32 else _16_bit(x, y)

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from ....hardware.plan import Plan
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array
-from ....numerics.pieces import Index
 from ....text.spelling import parse_revision
 from ...call import Call, Output
 from .. import kernel
@@ -41,15 +40,6 @@ class SeluCall(Call):
     def fast(self, *operands: Array) -> tuple[Array, ...]:
         return (fast.selu_grad(operands[0], operands[1], self.dtype, self.revision, self.saturate),)
 
-    def fill(self, arrays: Sequence[Array], index: Index, operands: Sequence[Array]) -> Sequence[Array]:
-        # So little is computed in these two that a copy of the result would be a fifth of the time.
-        (g, o), out = operands, np.atleast_1d(arrays[0])[index]
-        if self.dtype == "float32":
-            return (fast.in_float32(g, o, self.revision, out),)
-        if self.dtype == "int32" and self.revision == "after":
-            return (fast.in_int32(g, o, out),)
-        return super().fill(arrays, index, operands)
-
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.revision == "before" and self.dtype == "int32":
             g, o = operands
@@ -74,4 +64,6 @@ def run(
     linear one. With ``saturate``, float16 clamps to 65504 and turns NaN into 0. That is the documented
     default of the device's control bit, but its setting at a real launch is unknown.
     """
-    return SeluCall(gradients, outputs, revision, saturate, chip).execute(plan)[0]
+    call = SeluCall(gradients, outputs, revision, saturate, chip)
+    (y,) = call.execute(plan)  # kernel.selu_grad, piece by piece; on a large tensor, its twin fast.selu_grad
+    return y

@@ -17,9 +17,9 @@ def _is_negative(o: Array, revision: str) -> Array:
     return o <= 0 if revision == "before" else o < 0
 
 
-def in_float32(g: Array, o: Array, revision: str, out: Array | None = None) -> Array:
+def _float32(g: Array, o: Array, revision: str) -> Array:
     """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
-    factor = np.add(o, np.float32(SCALE_ALPHA), out=out)
+    factor = o + np.float32(SCALE_ALPHA)
     is_negative = _is_negative(o, revision).view(np.uint8)  # widens more quickly than a bool
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
@@ -106,15 +106,14 @@ def _8_bit(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Arr
     return _table_8_bit(dtype, revision, saturate).take(pair, mode="wrap")
 
 
-def in_int32(g: Array, o: Array, out: Array) -> Array:
+def _int32(g: Array, o: Array) -> Array:
     """After the fix."""
-    y = in_float32(g.astype(np.float32), o.astype(np.float32), "after")
+    y = _float32(g.astype(np.float32), o.astype(np.float32), "after")
     if y.min() >= -(2.0**31) and y.max() <= _BELOW_2_TO_31:
-        out[...] = y
-    else:
-        out[...] = y.clip(-(2.0**31), _BELOW_2_TO_31)
-        out |= (y > _BELOW_2_TO_31) * np.int32(127)
-    return out
+        return y.astype(np.int32)
+    whole = y.clip(-(2.0**31), _BELOW_2_TO_31).astype(np.int32)
+    whole[y > _BELOW_2_TO_31] = 2**31 - 1
+    return whole
 
 
 def _old_int32(g: Array, o: Array, saturate: bool) -> Array:
@@ -127,7 +126,9 @@ def _old_int32(g: Array, o: Array, saturate: bool) -> Array:
 
 def selu_grad(g: Array, o: Array, dtype: str, revision: str, saturate: bool) -> Array:
     if dtype == "float32":
-        return in_float32(g, o, revision)
+        return _float32(g, o, revision)
     if dtype == "int32":
-        return _old_int32(g, o, saturate) if revision == "before" else in_int32(g, o, np.empty_like(g))
-    return (_8_bit if "int" in dtype else _16_bit)(g, o, dtype, revision, saturate)
+        return _old_int32(g, o, saturate) if revision == "before" else _int32(g, o)
+    if dtype in ("int8", "uint8"):
+        return _8_bit(g, o, dtype, revision, saturate)
+    return _16_bit(g, o, dtype, revision, saturate)

@@ -90,5 +90,6 @@ def run(
     On the 950, division takes subnormals for zero. With ``floor``, a row's maximum is at least 1e-8, as in
     ops-nn's ``arch35`` kernel; which kernel ships there is unknown. A ``plan`` must be for the same ``chip``.
     """
-    y, scale = SwigluCall(x, quant_type, floor, chip, plan).execute(plan)
+    call = SwigluCall(x, quant_type, floor, chip, plan)
+    y, scale = call.execute(plan)  # kernel.quantize, piece by piece; on a large tensor, its twin fast.quantize
     return y, scale
