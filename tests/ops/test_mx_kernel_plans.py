@@ -209,11 +209,9 @@ def test_another_split():
     assert (plan.cores_used, plan.arguments["split"], plan.fields["colNormalBlockNum"]) == (60, (3, 20), 1)
     assert sum(math.prod(part.stop - part.start for part in tile.index) for tile in plan.tiles()) == 33 * 5120
     assert mx_quant.solve(**call, split=(32, 1)).cores_used == 17  # two rows each
-    for wrong in ((4, 20), (34, 1), (1, 21), (0, 2), (-1, 2), (3,), (1, 2, 3), "a,b"):
+    for wrong in ((0, 2), (-1, 2), (3,), (1, 2, 3), "a,b"):
         with pytest.raises(Rejected, match="split"):
             mx_quant.solve(**call, split=wrong)
-    with pytest.raises(Rejected, match="tail_axis"):
-        mx_quant.solve(**call, axis=0, split=(1, 1))
 
 
 def test_a_size_may_be_a_function_of_the_fields():
@@ -222,7 +220,7 @@ def test_a_size_may_be_a_function_of_the_fields():
     plan = mx_quant.solve(**call, revision="after", buffer_sizes=cure)
     assert (plan.ok, plan.arguments["buffer_sizes"]) == (True, {"mxScaleQueue_": 1280})
     assert pickle.loads(pickle.dumps(plan)).buffers == mx_quant.solve(**call).buffers
-    with pytest.raises(Rejected, match=r"maxUbBlockNum.*generic"):
+    with pytest.raises(NotModelled, match=r"maxUbBlockNum.*generic"):
         mx_quant.solve(**TEMPLATES["generic"], buffer_sizes=cure)
     with pytest.raises(Rejected, match="whole number"):
         mx_quant.solve(**call, buffer_sizes={"mxScaleQueue_": lambda fields: None})

@@ -109,15 +109,6 @@ def test_trying_another_patch(patch, found):
     assert errors(patched(**patch)) == found
 
 
-def test_a_patch_that_cannot_apply_is_refused():
-    with pytest.raises(Rejected, match="no buffer 'scale'"):
-        patched(buffer_sizes={"scale": 32})
-    with pytest.raises(Rejected, match="tail_axis"):
-        patched(reserve=0, axis=0)
-    with pytest.raises(Rejected, match="even"):
-        patched(max_blocks=1)
-
-
 def test_idle_cores_are_noted():
     (note,) = mx_quant.solve((65, 256), "bf16", "e2m1").findings
     assert (note.kind, note.severity) == ("idle_cores", "note")

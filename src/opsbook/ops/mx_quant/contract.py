@@ -11,7 +11,7 @@ from typing import Any
 from ...hardware.chips import REGBASE, Chip, parse_chip
 from ...hardware.dtypes import BY_CODE, is_float4, require_dtype
 from ...hardware.integers import ceil_div
-from ...text.errors import Rejected
+from ...text.errors import NotModelled, Rejected
 from ...text.spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape
 
 DTYPES = ("float16", "bfloat16", "float32")
@@ -75,6 +75,11 @@ def scale_shape(shape: Shape, axis: int, block_size: int) -> Shape:
     return (*paired, 2)
 
 
+def takes_tail_axis(shape: Shape, attributes: Attributes) -> bool:
+    """Whether the call goes to the tail-axis template: the last axis, in blocks of 32 or as one block of 32."""
+    return attributes.axis == -1 and (attributes.block_size == 32 or shape[-1] == 32)
+
+
 def parse_dst(dst: Any) -> str:
     """A format by name, or by its `dst_type` code."""
     code = int(dst) if isinstance(dst, int | str) and str(dst).strip().isdecimal() else None
@@ -102,6 +107,11 @@ def check_blocks(shape: Shape, axis: int, block_size: int) -> tuple[int, int]:
 
 def _read(rank: int, *spelled: Any) -> Attributes:
     dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = spelled
+    if parse_int("scale_alg", scale_alg) == 3 and parse_int("block_size", block_size) == 16:
+        raise NotModelled(
+            "scale_alg 3 with block_size 16 is NVFP4, which upstream added in ops-nn c3042b4fe, "
+            "after the revisions that are modelled"
+        )
     return Attributes(
         parse_dst(dst),
         *check_blocks((1,) * rank, axis, block_size),
@@ -131,7 +141,7 @@ def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[S
     attributes = read_attributes(len(shape), call)
     dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = vars(attributes).values()
 
-    if 0 in shape:
+    if 0 in shape and takes_tail_axis(shape, attributes):
         raise Rejected(f"x must not be empty, but its shape is {list(shape)}")
     if round_mode != "rint" and not is_float4(dst):
         raise Rejected(f"round_mode must be rint for {dst}, not {round_mode}")
@@ -150,4 +160,9 @@ def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[S
     # Upstream's test for zero passes anything up to float32's epsilon, and +Inf.
     if scale_alg != 1 and not (max_low_bound <= _EPSILON or max_low_bound == math.inf):
         raise Rejected(f"max_low_bound must be 0 unless scale_alg is 1, but it is {max_low_bound:.7g}")
+    if 0 in shape:
+        raise NotModelled(
+            f"x is empty, with shape {list(shape)}. Only the tail-axis template refuses that: "
+            "for this call, upstream's host gives a meaningless tiling or divides by zero"
+        )
     return shape, dtype, attributes

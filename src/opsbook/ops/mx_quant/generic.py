@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ...hardware.integers import ceil_div, last_piece, round_down, round_up
-from ...text.errors import Rejected
+from ...text.errors import NotModelled
 from .problem import RESERVED_BYTES, Problem
 
 LAST_AXIS_ODD, LAST_AXIS_EVEN, WIDE, NARROW = 4096, 8192, 4098, 4099  # tiling keys
@@ -19,7 +19,10 @@ class Cut(NamedTuple):
 def _cut(problem: Problem, capacity: int) -> Cut:
     """Cut the tensor into tasks of at most `capacity` blocks."""
     if capacity < 1:
-        raise Rejected(f"a UB of {problem.ub_size} bytes holds no block of {problem.block} elements")
+        raise NotModelled(
+            f"a UB of {problem.ub_size} bytes holds no block of {problem.block} elements, "
+            "which upstream's host does not check"
+        )
     block_rows = problem.outer * problem.blocks
     if problem.inner > capacity:
         piece = max(1, round_down(capacity, 2))

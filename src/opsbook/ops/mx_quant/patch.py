@@ -6,11 +6,18 @@ from typing import Any, NamedTuple
 
 from ...hardware.buffers import Buffer
 from ...hardware.chips import MAX_UB_SIZE
-from ...text.errors import Rejected, quoted
+from ...text.errors import NotModelled, Rejected, quoted
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape, parse_sizes
+from .fields import MEANINGS
 
 Sizes = Mapping[str, int | Callable[[Mapping[str, Any]], int]]
 SECOND_PHASE = "second."  # before a name that both phases use
+# Of all the templates. They tell a misspelt name from one that is meant for another template.
+BUFFER_NAMES = (
+    *("inQueue_", "outQueue_", "mxScaleQueue_", "maxExpBuffer_", "recipScaleBuffer_", "maxExpBuf_"),
+    *("inQueue", "outQueue", "mxScaleQueue", "tmpBuf", "tmpScaleBuf"),
+    *("second.inQueue_", "second.outQueue_", "inQueue1_", "inQueue2_", "scaleQueue", "offsetBuf_", "offsetTmpBuf_"),
+)
 
 
 class Patch(NamedTuple):
@@ -29,7 +36,7 @@ class Patch(NamedTuple):
 NO_PATCH = Patch(None, None, None, None)
 
 
-def parse_patch(template: str, tile: Any, split: ShapeLike | None, reserve: Any, max_blocks: Any) -> Patch:
+def parse_patch(tile: Any, split: ShapeLike | None, reserve: Any, max_blocks: Any) -> Patch:
     if tile is split is reserve is max_blocks is None:
         return NO_PATCH
     patch = Patch(
@@ -38,13 +45,16 @@ def parse_patch(template: str, tile: Any, split: ShapeLike | None, reserve: Any,
         None if reserve is None else parse_int("reserve", reserve, 0),
         None if max_blocks is None else parse_int("max_blocks", max_blocks, 1, MAX_UB_SIZE),
     )
-    if template != "tail_axis":
-        for name in ("split", "reserve", "max_blocks"):
-            if getattr(patch, name) is not None:
-                raise Rejected(f"{name} patches the tail_axis template; {template} takes tile and buffer_sizes")
     if patch.max_blocks not in (None, patch.budget):
         raise Rejected(f"tile {patch.tile} and max_blocks {patch.max_blocks} both set maxUbBlockNum: give one")
     return patch
+
+
+def require_applicable(patch: Patch, template: str) -> None:
+    if template != "tail_axis":
+        for name in ("split", "reserve", "max_blocks"):
+            if getattr(patch, name) is not None:
+                raise NotModelled(f"{name} patches the tail_axis template; {template} takes tile and buffer_sizes")
 
 
 def _parse_split(split: ShapeLike) -> Shape:
@@ -66,7 +76,9 @@ def resolved_sizes(sizes: Sizes | str, template: str, fields: Mapping[str, Any])
     try:
         plain = {name: size(dict(fields)) if callable(size) else size for name, size in sizes.items()}
     except KeyError as missing:  # a search takes one patch to every template
-        raise Rejected(f"buffer_sizes reads the field {missing}, which the {template} template lacks") from missing
+        if not any(name in MEANINGS for name in missing.args):
+            raise Rejected(f"buffer_sizes reads the field {missing}, which no template has") from missing
+        raise NotModelled(f"buffer_sizes reads the field {missing}, which the {template} template lacks") from missing
     return parse_sizes("buffer_sizes", plain)
 
 
@@ -79,6 +91,7 @@ def resized(sizes: Mapping[str, int] | None, first: Iterable[Buffer], second: It
     for name, size in sizes.items():
         phase = early if name in early else late
         if name not in phase:
-            raise Rejected(f"the kernel has no buffer {quoted(name)}; it has {', '.join([*early, *late])}")
+            error = NotModelled if name in BUFFER_NAMES else Rejected
+            raise error(f"the kernel has no buffer {quoted(name)}; it has {', '.join([*early, *late])}")
         phase[name] = replace(phase[name], size=size)
     return {"buffers": tuple(early.values()), "second_phase": tuple(late.values())}

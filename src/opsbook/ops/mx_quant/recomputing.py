@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...hardware.chips import FAMILIES, PARTS
 from ...hardware.integers import ceil_div, round_down, round_up
 from ...hardware.plan import Plan
-from ...text.errors import Rejected
+from ...text.errors import NotModelled, Rejected
 from .contract import DTYPES, FORMATS, ROUND_MODES
 from .fields import FLOATS, truncated
 from .tail_axis import COLUMN_UNIT
@@ -67,7 +67,7 @@ def _nearest(struct: str, fields: Mapping[str, Any], call: dict[str, Any]) -> Ne
     """None if no legal call of this shape and these attributes takes the struct's template."""
     tried = []
     for dtype, dst, revision in itertools.product(DTYPES, FORMATS, REVISION_NAMES):
-        with suppress(Rejected):
+        with suppress(Rejected, NotModelled):
             plan = solve(dtype=dtype, dst=dst, revision=revision, **call)
             if str(plan.template).startswith(struct):
                 tried.append(({"dtype": dtype, "dst": dst, "revision": revision}, _differences(fields, plan)))

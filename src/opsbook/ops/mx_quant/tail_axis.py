@@ -10,7 +10,7 @@ from ...hardware.dtypes import is_float4, item_size
 from ...hardware.integers import ceil_div, largest, last_piece, round_up
 from ...hardware.plan import Knob, largest_tile_note
 from ...hardware.schedules import GridSchedule, grid_schedule, runs
-from ...text.errors import Rejected
+from ...text.errors import NotModelled
 from ...text.spelling import Shape
 from .patch import resized
 from .problem import RESERVED_BYTES, Problem
@@ -84,9 +84,9 @@ def split_extent(rows: int, columns: int, cores: int, split: Shape) -> tuple[int
     """The same, for a split of the reader's choosing."""
     (down, across), units = split, ceil_div(columns, COLUMN_UNIT)
     if down * across > cores:
-        raise Rejected(f"split {down} by {across} needs {down * across:,} cores, and there are {cores:,}")
+        raise NotModelled(f"split {down} by {across} needs {down * across:,} cores, and there are {cores:,}")
     if down > rows or across > units:
-        raise Rejected(
+        raise NotModelled(
             f"split {down} by {across} is finer than the tensor, which allows {rows:,} by {units:,}: "
             f"columns go in units of {COLUMN_UNIT}"
         )
@@ -98,7 +98,7 @@ def tile_extent(rows: int, columns: int, max_blocks: int) -> Shape:
     blocks = ceil_div(columns, BLOCK)
     row_blocks = round_up(ceil_div(blocks, ceil_div(blocks, max_blocks)), 2)
     if row_blocks > max_blocks:
-        raise Rejected(f"maxUbBlockNum {max_blocks} cannot hold one row padded to {row_blocks} blocks: make it even")
+        raise NotModelled(f"maxUbBlockNum {max_blocks} cannot hold one row padded to {row_blocks} blocks: make it even")
     return ceil_div(rows, ceil_div(rows, max_blocks // row_blocks)), row_blocks * BLOCK
 
 

@@ -12,7 +12,7 @@ from .fields import MEANINGS, in_struct_order, string_of
 from .generic import generic_fields
 from .generic_buffers import generic_plan
 from .optimized import groups_per_ub, large_fields, large_plan, small_fields, small_plan
-from .patch import Patch, Sizes, parse_patch, resolved_sizes
+from .patch import Patch, Sizes, parse_patch, require_applicable, resolved_sizes
 from .problem import Problem
 from .tail_axis import tail_fields, tail_plan
 
@@ -71,13 +71,17 @@ def solve(
       ``plan.fields``. Where both phases use a name, the second's is ``second.NAME``.
     - On the tail axis only, ``split`` is (cores down, cores across), with columns in units of 256; ``reserve`` is
       the bytes that the host keeps back; and ``max_blocks`` is another name for ``tile``.
+
+    A patch that does not apply to the call raises ``NotModelled``, as does NVFP4 (``scale_alg`` 3 with blocks of 16).
     """
+    patch = parse_patch(tile, split, reserve, max_blocks)  # first, so that no refusal hides a mistyped patch
     shape, dtype, attributes = check_call(shape, dtype, locals())
     ub_size, cores, hardware = check_chip(chip).resources(ub_size, cores)
     revision = parse_revision(revision, REVISIONS)
     problem = Problem(shape, dtype, attributes, revision, ub_size, cores)
     template = choose_template(problem)  # before the patch, which must not sway it
-    problem.patch = parse_patch(template, tile, split, reserve, max_blocks)
+    require_applicable(patch, template)
+    problem.patch = patch
     struct, host, kernel = _TEMPLATES[template]
     fields = host(problem)
     write_fields = partial(_all_fields, struct, problem, fields)
