@@ -193,7 +193,7 @@ def test_a_seed_repeats():
         (toy, {"n": 2, "m": 2}, "unexpected keyword argument 'm'"),
         (toy, {"n": []}, "no values"),
         (toy, {"n": 2, "calls": 0}, "at least 1"),
-        (lambda n: 1 // (n - 3), {"n": 3}, "ZeroDivisionError"),
+        (lambda n: [][n], {"n": 3}, "IndexError"),
         ("selu_grad", {"shape": [8, 16]}, "one shape or several"),
     ],
 )

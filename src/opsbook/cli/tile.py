@@ -9,7 +9,7 @@ from typing import Any
 from ..hardware.plan import plan_json
 from ..ops.declaration import Interface, Operator
 from ..ops.params import arguments
-from ..search.rows import Row, verdict_of
+from ..search.rows import Row, row_of
 from ..search.several_chips import Sides, on_chips
 from .flags import add_json, add_params
 from .output import show
@@ -29,11 +29,12 @@ def tile(options: Namespace) -> int:
 
     def described(row: Row) -> dict[str, Any]:
         if row.plan is None:
-            return {"arguments": row.arguments, "ok": False, "verdict": row.verdict, "reason": row.reason}
+            reason = row.crash.message if row.crash else row.reason
+            return {"arguments": row.arguments, "ok": False, "verdict": row.verdict, "reason": reason}
         own = {} if isinstance(operator, Operator) else {"arguments": row.arguments}
         return plan_json(row.plan) | own | {"verdict": row.verdict}
 
     several = isinstance(result, Sides)
-    rows = list(result.rows.values()) if several else [Row(call, verdict_of(result), result, "")]
+    rows = list(result.rows.values()) if several else [row_of(result, call)]
     show(result, {"plans": list(map(described, rows))} if several else described(rows[0]), options.json)
     return int(any(row.verdict != "fits" if options.strict else row.verdict == "fails" for row in rows))

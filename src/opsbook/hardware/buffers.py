@@ -2,18 +2,32 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from ..text.display import Block, Line, Verbatim
+from ..text.errors import ImpossibleSize, Malformed, Rejected, SourceLine
 from ..text.spelling import parse_int
 from .dtypes import DTYPES, is_integer, parse_dtype
 from .integers import BLOCK_BYTES, round_up
 
-Kind = Literal["ub_overflow", "buffer_overrun", "field_overflow", "suspected_defect", "idle_cores", "not_modelled"]
 Severity = Literal["error", "warning", "note"]
 _VAST = 2**256
 
 
-@dataclass(slots=True, unsafe_hash=True, init=False)
+def worked_out_size(name: str, value: Any, least: int = 0) -> int:
+    """A size that a host has worked out. If it is wrong, that is the host's fault and not a refusal of the call."""
+    if type(value) is int and value >= least:
+        return value
+    try:
+        size = parse_int(name, value, -_VAST, _VAST)
+    except Rejected as error:
+        raise Malformed(str(error)) from None
+    if size < least:
+        raise ImpossibleSize(f"{name} must be at least {least}, not {size}")
+    return size
+
+
+@dataclass(slots=True, unsafe_hash=True)
 class Buffer:
     """One ``InitBuffer`` call.
 
@@ -27,18 +41,11 @@ class Buffer:
     copies: int = 1
     touched: int | None = None
 
-    def __init__(self, name: str, size: int, *, copies: int = 1, touched: int | None = None) -> None:
-        # A search builds millions of these, so plain good values skip the parser.
-        if type(size) is not int or size < 0:
-            size = parse_int(f"the size of buffer {name!r}", size, 0)
-        if type(copies) is not int or copies < 1:
-            copies = parse_int(f"the copies of buffer {name!r}", copies, 1)
-        if touched is not None and (type(touched) is not int or touched < 0):
-            touched = parse_int(f"the bytes touched of buffer {name!r}", touched, 0)
-        self.name = name
-        self.size = size
-        self.copies = copies
-        self.touched = touched
+    def __post_init__(self) -> None:
+        self.size = worked_out_size(f"the size of buffer {self.name!r}", self.size)
+        self.copies = worked_out_size(f"the copies of buffer {self.name!r}", self.copies, 1)
+        if self.touched is not None:
+            self.touched = worked_out_size(f"the bytes touched of buffer {self.name!r}", self.touched)
 
     @property
     def allocated(self) -> int:
@@ -63,13 +70,14 @@ class LooseBuffer(Buffer):
 class Finding:
     """Something that a plan's reader should know.
 
-    ``kind`` is ``ub_overflow``, ``buffer_overrun``, ``field_overflow``, ``suspected_defect``, ``idle_cores``
-    or ``not_modelled``. ``severity`` is ``error``, ``warning`` or ``note``. Where they apply, ``buffer`` is a
-    buffer's name and ``excess`` the bytes past its allocation, or past the UB. ``code`` is a stable short name, such
-    as ``L7`` or ``rows_wrap``; it is the kind wherever that says enough.
+    ``kind`` is ``ub_overflow``, ``buffer_overrun``, ``field_overflow``, ``suspected_defect``, ``idle_cores`` or
+    ``not_modelled``; ``crash``, where your function failed in a search; or one of a dry run's codes. ``severity`` is
+    ``error``, ``warning`` or ``note``. Where they apply, ``buffer`` is a buffer's or a tensor's name, and ``excess`` is
+    the bytes that are at fault, such as those past its end. ``code`` is a stable short name, such as ``L7`` or
+    ``rows_wrap``; it is the kind wherever that says enough.
     """
 
-    kind: Kind
+    kind: str
     severity: Severity
     message: str
     buffer: str | None = None
@@ -78,6 +86,28 @@ class Finding:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "code", self.code or self.kind)
+
+    def _blocks(self, label: str) -> Iterator[Block]:
+        yield Line(self.message, f"{self.severity} ({label})", self.severity)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocatedFinding(Finding):
+    """A finding about a line of the reader's code."""
+
+    file: str
+    line: int
+    source: str  # the line's text, if that can be had
+
+    @classmethod
+    def at(cls, where: SourceLine, kind: str, severity: Severity, message: str, **more: Any) -> "LocatedFinding":
+        message = f"{where}: {message}" if where.file else f"Line {where.number}: {message}"
+        return cls(kind, severity, message, file=where.file, line=where.number, source=where.code, **more)
+
+    def _blocks(self, label: str) -> Iterator[Block]:
+        yield from super()._blocks(label)
+        if self.source:
+            yield Verbatim(self.source, f"line {self.line}", indented=True)
 
 
 def bytes_used(buffers: Iterable[Buffer]) -> int:
@@ -97,15 +127,7 @@ def _harm(buffer: Buffer, end: int, used: int, ub_size: int) -> str | None:
 
 def fits(buffers: Sequence[Buffer], ub_size: int) -> bool:
     """Whether the buffers fit the UB, and no overrun of one can do harm."""
-    end = 0
-    for buffer in buffers:
-        allocated = buffer.size + -buffer.size % BLOCK_BYTES  # as `allocated`, which would cost two calls
-        end += buffer.copies * allocated
-        if end > ub_size:
-            return False
-        if (buffer.touched or 0) > allocated and _harm(buffer, end, bytes_used(buffers), ub_size) is not None:
-            return False
-    return True
+    return all(found.severity != "error" for found in memory_findings(buffers, ub_size))
 
 
 def with_offsets(buffers: Iterable[Buffer]) -> Iterator[tuple[int, Buffer]]:
@@ -127,8 +149,10 @@ def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding
     if used > ub_size:
         message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
         yield Finding("ub_overflow", "error", message, excess=used - ub_size)
+    if not any(buffer.overrun for buffer in buffers):
+        return
     for offset, buffer in with_offsets(buffers):
-        if (buffer.touched or 0) <= buffer.size or not buffer.overrun:
+        if not buffer.overrun:
             continue
         message = (
             f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
@@ -142,15 +166,27 @@ def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding
             yield Finding("buffer_overrun", "error", f"{message}{harm}", buffer.name, buffer.overrun)
 
 
+def wrapped(value: int, dtype: str) -> int:
+    """What a C++ cast to an integer type makes of a value."""
+    span = 2 ** DTYPES[dtype].bits
+    least = 0 if dtype.startswith("u") else -span // 2
+    return (value - least) % span + least
+
+
+def describe_wrap(name: str, value: int, dtype: str) -> str:
+    return f"{name} reaches {value:,}, which {dtype} cannot hold: it wraps to {wrapped(value, dtype):,}."
+
+
 def range_findings(limits: Mapping[str, tuple[int, str]]) -> Iterator[Finding]:
     """Each named value that its integer type cannot hold."""
     for name, limit in limits.items():
-        if not isinstance(limit, tuple | list) or len(limit) != 2 or not is_integer(dtype := parse_dtype(limit[1])):
+        if not isinstance(limit, tuple | list) or len(limit) != 2:
             raise ValueError(f'the limit {name!r} must be (value, integer type), as in (n, "uint32"), not {limit!r}')
-        value, span = parse_int(f"the value of {name!r}", limit[0], -_VAST, _VAST), 2 ** DTYPES[dtype].bits
-        least = 0 if dtype.startswith("u") else -span // 2
-        if not least <= value < least + span:
-            message = (
-                f"{name} reaches {value:,}, which {dtype} cannot hold: it wraps to {(value - least) % span + least:,}."
-            )
-            yield Finding("field_overflow", "error", message, code=f"{name}_wraps")
+        try:
+            value, dtype = parse_int(f"the value of {name!r}", limit[0], -_VAST, _VAST), parse_dtype(limit[1])
+        except Rejected as error:
+            raise Malformed(str(error)) from None
+        if not is_integer(dtype):
+            raise ValueError(f"the limit {name!r} must be (value, integer type), and {dtype} is no integer type")
+        if wrapped(value, dtype) != value:
+            yield Finding("field_overflow", "error", describe_wrap(name, value, dtype), code=f"{name}_wraps")

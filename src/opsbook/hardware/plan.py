@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..text.display import Block, Blocks, Line, Shown, Verbatim, counted
-from ..text.errors import NotModelled, Rejected, quoted
+from ..text.errors import ImpossibleSize, Malformed, NotModelled, quoted
 from ..text.spelling import Shape, ShapeLike, parse_shape, typed
 from . import chips
-from .buffers import Buffer, Finding, bytes_used, fits, memory_findings, range_findings, with_offsets
+from .buffers import Buffer, Finding, bytes_used, memory_findings, range_findings, with_offsets, worked_out_size
 from .pictures import Fields, tile_map, ub_blocks
 from .schedules import Schedule, Tile, dealt
 
@@ -77,16 +77,13 @@ class Plan(Shown):
     knob: Knob | None = None
     bytes_moved: int | None = None
     own_findings: tuple[Finding, ...] = ()
+    own: bool = False  # it is of a reader's kernel, and not of one of our operators
+    steps: int = 0  # what it cost to make, if it comes from a dry run
     # A verdict needs none of these, so they wait. They are partials and not closures, so that a plan pickles.
     write_fields: Callable[[], Mapping[str, Any]] = field(compare=False)
     write_notes: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
     write_test_string: Callable[[Mapping[str, Any]], str] | None = field(default=None, compare=False)
     conditions: Callable[["Plan"], Mapping[str, bool]] | None = field(default=None, compare=False)  # by edge
-
-    if not TYPE_CHECKING:  # a frozen dataclass's own __init__ takes as long as the rest of a small plan
-
-        def __init__(self, **parts: Any) -> None:
-            object.__setattr__(self, "__dict__", parts)
 
     @classmethod
     def of(
@@ -109,13 +106,15 @@ class Plan(Shown):
         the largest value of each offset or count with its integer type, as in ``{"offset": (value, "uint32")}``;
         one that does not fit is a ``field_overflow``, with the code ``offset_wraps``.
         """
-        ub_size, cores, hardware = chips.chip(chip).resources(ub_size, cores)
+        ub_size, cores, hardware = own_resources(chip, ub_size, cores)
         listed = tuple(buffers) if isinstance(buffers, Iterable) else (buffers,)
         if not listed or not all(isinstance(item, Buffer) for item in listed):
             raise ValueError(f"buffers must be a list of at least one Buffer, not {quoted(listed)}")
-        view, tile = parse_shape(view), parse_shape(tile)
-        if len(tile) != len(view) or (0 in tile and 0 not in view):
-            raise Rejected(f"tile must have the rank of view {list(view)} and must not be empty, not {list(tile)}")
+        view, tile = worked_out_shape(view), worked_out_shape(tile)
+        if len(tile) != len(view):
+            raise Malformed(f"tile must have the rank of view {list(view)}, not {list(tile)}")
+        if 0 in tile and 0 not in view:
+            raise ImpossibleSize(f"a tile of view {list(view)} must not be empty, and this one is {list(tile)}")
         schedule, fields, limits = dealt(view, tile, cores), dict(fields or {}), dict(limits or {})
         own = {"buffers": listed, "view": view, "tile": tile, "fields": fields, "limits": limits, "name": name}
         return cls(
@@ -129,7 +128,8 @@ class Plan(Shown):
             view=view,
             buffers=listed,
             schedule=schedule,
-            own_findings=tuple(range_findings(limits)) if limits else (),
+            own_findings=tuple(range_findings(limits)),
+            own=True,
         )
 
     @property
@@ -171,15 +171,22 @@ class Plan(Shown):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """What the model found, errors first."""
-        return (*self._findings(), *self._balance())
+        return (*self._faults_and_notes, *self._balance())
 
     @property
     def ok(self) -> bool:
         """Whether no finding is an error."""
-        for found in self.own_findings:
-            if found.severity == "error":
-                return False
-        return fits(self.buffers, self.ub_size) and (not self.second_phase or fits(self.second_phase, self.ub_size))
+        return all(found.severity != "error" for found in self._faults_and_notes)
+
+    @property
+    def _unchecked(self) -> str:
+        """What was not looked at, in words. It is empty if everything was."""
+        return "the host's fields only; the buffers are not checked." if self.schedule is None else ""
+
+    @property
+    def _elements(self) -> int:
+        """How large the call is."""
+        return math.prod(self.view)
 
     def tiles(self) -> Iterator[Tile]:
         """Every tile, lazily and core by core, each with ``.core`` and ``.index`` (slices into ``view``).
@@ -191,14 +198,16 @@ class Plan(Shown):
             raise NotModelled(f"the tiles of this {self.template} plan are not modelled")
         return self.schedule.tiles()
 
-    def _findings(self) -> list[Finding]:
-        """All but the note on balance, which a search need not wait for."""
-        later = [
-            replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
-            for found in (memory_findings(self.second_phase, self.ub_size) if self.second_phase else ())
-        ]
-        found = [*memory_findings(self.buffers, self.ub_size), *later, *self.own_findings]
+    @cached_property
+    def _faults_and_notes(self) -> list[Finding]:
+        """Every finding but the note on balance, which no verdict has to wait for."""
+        found = [*self._memory_findings(), *self.own_findings]
         return sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+    def _memory_findings(self) -> Iterator[Finding]:
+        yield from memory_findings(self.buffers, self.ub_size)
+        for found in memory_findings(self.second_phase, self.ub_size):
+            yield replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
 
     def _balance(self) -> Iterator[Finding]:
         sentences = []
@@ -214,8 +223,8 @@ class Plan(Shown):
         if not self.ok:
             errors = sum(finding.severity == "error" for finding in self.findings)
             return Line(f"{counted(errors, 'error')} in this plan.", "Fails", "error")
-        if self.ub_used is None:
-            return Line("the host's fields only; the buffers are not checked.", "Not checked", "warning")
+        if self._unchecked:
+            return Line(self._unchecked, "Not checked", "warning")
         later = f", then {bytes_used(self.second_phase):,} in a second phase" if self.second_phase else ""
         return Line(f"{self.ub_used:,} of {self.ub_size:,} bytes of UB{later}.", "Fits", "good")
 
@@ -238,14 +247,21 @@ class Plan(Shown):
             return f"in {self.cores_used:,} blocks, for {counted(self.cores, 'core')}"
         return f"on {counted(self.cores_used, 'core')}"
 
+    def _remarks(self) -> Iterator[Block]:
+        for found in self.findings:
+            yield from found._blocks(found.kind)
+        for note in self.notes:
+            yield Line(note, "note", "note")
+
+    def _ub(self) -> Iterator[Block]:
+        if self.buffers:
+            yield from ub_blocks(self.buffers, self.ub_size)
+        if self.second_phase:
+            yield _SECOND_PHASE
+            yield from ub_blocks(self.second_phase, self.ub_size)
+
     def _memory(self) -> Blocks:
-        return Blocks(
-            self._verdict(),
-            *(Line(found.message, f"{found.severity} ({found.kind})", found.severity) for found in self.findings),
-            *(Line(note, "note", "note") for note in self.notes),
-            *(ub_blocks(self.buffers, self.ub_size) if self.buffers else ()),
-            *((_SECOND_PHASE, *ub_blocks(self.second_phase, self.ub_size)) if self.second_phase else ()),
-        )
+        return Blocks(self._verdict(), *self._remarks(), *self._ub())
 
     def _blocks(self) -> Iterable[Block]:
         yield Line(self._title(), self.operator)
@@ -259,6 +275,20 @@ class Plan(Shown):
 
     def __repr__(self) -> str:
         return f"<Plan {self.operator} {self._title()}: {self._verdict().label.lower()}>"
+
+
+def own_resources(chip: str, ub_size: int | None, cores: int | None) -> tuple[int, int, dict[str, Any]]:
+    """The UB's size and the cores for a reader's kernel, and the arguments that give them."""
+    ub_size = None if ub_size is None else worked_out_size("ub_size", ub_size, 1)
+    cores = None if cores is None else worked_out_size("cores", cores, 1)
+    return chips.chip(chip).resources(ub_size, cores)
+
+
+def worked_out_shape(shape: ShapeLike) -> Shape:
+    if isinstance(shape, str):
+        return parse_shape(shape)
+    sizes = shape if isinstance(shape, Iterable) else [shape]
+    return parse_shape([worked_out_size("each dimension of a shape", size) for size in sizes])
 
 
 def _buffers_json(buffers: Iterable[Buffer]) -> list[dict[str, Any]]:

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ..hardware.buffers import Finding
+from ..hardware.buffers import Finding, LocatedFinding
 from ..hardware.plan import Plan
 from ..ops import find_operator
 from ..ops.declaration import Interface
-from ..ops.own_functions import own_function
+from ..ops.own_functions import Crash, own_function
 from ..text.display import Shown, Tone
 from ..text.errors import NotModelled, Rejected, describe
 from ..text.spelling import typed
@@ -32,40 +32,51 @@ class Row:
     Attributes:
         arguments: What ``solve``, or your function, was called with.
         verdict: ``fits``, ``suspect`` (a warning), ``fails`` (an error), ``refused`` or ``not_modelled``.
-        plan: Its plan, or None if there is none.
+        plan: Its plan. It is None if the call is refused or not modelled, or if your function crashed.
     """
 
     arguments: dict[str, Any]
     verdict: str
     plan: Plan | None
-    reason: str  # why there is no plan
+    reason: str  # why it is refused or not modelled
+    crash: Finding | None = field(default=None, kw_only=True)
 
     @property
     def faults(self) -> list[Finding]:
-        if self.plan is None or self.verdict not in ("fails", "suspect"):
-            return []
-        return [finding for finding in self.plan._findings() if finding.severity != "note"]
+        """Its errors and warnings."""
+        if self.plan is None:
+            return [self.crash] if self.crash else []
+        return [finding for finding in self.plan._faults_and_notes if finding.severity != "note"]
 
 
 def verdict_of(plan: Plan) -> str:
     if not plan.ok:
         return "fails"
-    for finding in plan.own_findings:
-        if finding.severity == "warning":
-            return "suspect"
-    return "not_modelled" if plan.schedule is None else "fits"
+    if any(finding.severity == "warning" for finding in plan._faults_and_notes):
+        return "suspect"
+    return "not_modelled" if plan._unchecked else "fits"
+
+
+def row_of(plan: Plan, arguments: dict[str, Any]) -> Row:
+    verdict = verdict_of(plan)
+    return Row(arguments, verdict, plan, plan._unchecked if verdict == "not_modelled" else "")
 
 
 def attempt(solve: Callable[..., Plan], arguments: dict[str, Any]) -> Row:
     try:
-        plan = solve(**arguments)
-    except (Rejected, NotModelled) as error:
-        return Row(arguments, "refused" if isinstance(error, Rejected) else "not_modelled", None, describe(error))
-    return Row(arguments, verdict_of(plan), plan, "")
+        return row_of(solve(**arguments), arguments)
+    except Rejected as error:
+        return Row(arguments, "refused", None, describe(error))
+    except NotModelled as error:
+        return Row(arguments, "not_modelled", None, describe(error))
+    except Crash as error:
+        return Row(arguments, "fails", None, "", crash=error.finding)
 
 
 def label_of(finding: Finding) -> str:
     """What tells one finding from another."""
+    if finding.kind == "crash" and isinstance(finding, LocatedFinding):
+        return f"{finding.code} at line {finding.line}"
     return f"{finding.code} {finding.buffer}" if finding.buffer else finding.code
 
 

@@ -50,13 +50,15 @@ class Verbatim:
 
     body: str
     label: str
+    indented: bool = False  # it belongs to the block before it
 
     def text(self) -> str:
-        return printable(f"{self.label}: {self.body}")
+        return printable(f"{'  ' if self.indented else ''}{self.label}: {self.body}")
 
     def html(self) -> str:
         body = f'<span style="font-family:monospace;white-space:pre-wrap">{escape(self.body)}</span>'
-        return f'<div style="margin:5px 0"><b>{escape(self.label)}:</b> {body}</div>'
+        margin = "0 0 8px 12px;font-size:13px" if self.indented else "5px 0"
+        return f'<div style="margin:{margin};overflow-wrap:anywhere"><b>{escape(self.label)}:</b> {body}</div>'
 
 
 @dataclass(frozen=True)

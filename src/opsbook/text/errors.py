@@ -1,6 +1,10 @@
 """The ways in which a call can go wrong."""
 
+import linecache
+import os
+import re
 from traceback import walk_tb
+from typing import NamedTuple
 
 
 class Rejected(ValueError):
@@ -13,6 +17,14 @@ class Rejected(ValueError):
     def __init__(self, message: str, status: str | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class Malformed(Rejected):
+    """A reader's description of a kernel makes no sense. It is no refusal, so it ends a search."""
+
+
+class ImpossibleSize(Malformed):
+    """A reader's host worked out a size that cannot be, such as a tile of 0. A search reports that as a bug."""
 
 
 class NotModelled(NotImplementedError):
@@ -37,8 +49,30 @@ def describe(error: BaseException) -> str:
     return f"{error} ({status})" if status else str(error)
 
 
+class SourceLine(NamedTuple):
+    """A line of a reader's own code."""
+
+    path: str
+    number: int
+
+    @property
+    def file(self) -> str:
+        """The file's name. A notebook's cell and a panel's box have none."""
+        unnamed = self.path.startswith("<") or re.search(r"ipykernel_\d+", self.path)
+        return "" if unnamed else os.path.basename(self.path)
+
+    @property
+    def code(self) -> str:
+        return linecache.getline(self.path, self.number).strip()
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.number}" if self.file else f"line {self.number}"
+
+
 def describe_crash(error: BaseException, filename: str) -> str:
     """An error in a reader's own code, with its last line in the file `filename`."""
+    message = describe(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {describe(error)}"
     lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_code.co_filename == filename]
-    kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
-    return f"{f'line {lines[-1]}: ' if lines else ''}{kind}{describe(error)}"
+    if not lines or f"line {lines[-1]}:" in message:
+        return message
+    return f"line {lines[-1]}: {message}"
