@@ -29,9 +29,22 @@ jobs:
         with:
           path: _build/html
 
+  oldest-dependencies:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.10"
+      - run: make .venv/installed
+      # The lower bounds in pyproject.toml.
+      - run: .venv/bin/python -m pip install --quiet numpy==2.0.0 ml_dtypes==0.5.1
+      - run: make quick
+
   publish:
     if: github.event_name == 'push'
-    needs: test
+    needs: [test, oldest-dependencies]
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:
