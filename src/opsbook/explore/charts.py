@@ -1,68 +1,39 @@
-"""A numeric panel's figure, as SVG. The site has hundreds, and matplotlib takes a tenth of a second for each."""
+"""A numeric panel's picture, as SVG.
+
+The site draws some 200 of these ahead. matplotlib, which draws the chapters' few figures, would take a tenth of a
+second for each, and this takes a few milliseconds. The picture is narrow, so that its type stays legible on a phone.
+"""
 
 import base64
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from ..numerics.formats import Array
-from ..ops.error_panel import Chart
-from .points import SERIES_COLOURS, Points, power_label
+from ..ops.error_panel import BLACK, CellKind, Graph, Map, Series
+from .points import Points
+from .rulers import LOG_BASES, Ruler
 
-_WIDTH, _HEIGHT = 620, 396
-_LEFT, _RIGHT, _GAP = 84, 604, 26
-_EDGE = 16  # pixels at the top or the bottom, for the values that the axis cannot hold
-_FEW = 400  # dots, which are then drawn large and hollow
+# In the picture's own pixels.
+_WIDTH, _LEFT, _RIGHT = 480, 84, 466
+_TITLE, _UNDER_AXIS, _LEGEND_ROW = 36, 50, 24  # heights
+_TALL, _SHORT = 240, 140  # the height of a graph's frame
+_LANE = 24  # the height of a strip, above or below a graph, for the values that its axis cannot hold
+_MAP_SIDE = 360
+_LETTER = 7.5  # the width of one, on average
+_SHOWN_WIDTH = 540  # on a screen that has the room
+_FEW = 600  # points in a graph, which then get large dots
+_GRID_COLOUR, _LANE_COLOUR = "#E3E3E3", "#F3F3F3"
+_DASHED = 'stroke-dasharray="5 5"'
+_CROSS = "m-4 -4l8 8m0 -8l-8 8"
+_RING = "m-10 0a10 10 0 1 0 20 0a10 10 0 1 0 -20 0"
 
 
-@dataclass(frozen=True)
-class _Scale:
-    base: int | None
-    squeezed: bool = False
-
-    def __call__(self, values: Any) -> Any:
-        return np.log(values) / math.log(self.base) if self.base else np.arcsinh(values) if self.squeezed else values
-
-
-@dataclass(frozen=True)
-class _Axis:
-    """It is made from all the values, so that it cannot clip one."""
-
-    scale: _Scale
-    values: Array
-    start: float  # in pixels
-    end: float
-
-    @property
-    def span(self) -> tuple[float, float]:
-        low, high = self.scale(self.values.min()), self.scale(self.values.max())
-        margin = 0.05 * (high - low) or (1 if self.scale.base else 0.05 * abs(high) or 1)
-        low, high = low - margin, high + margin
-        return (math.floor(low), math.ceil(high)) if self.scale.base and high - low < 2 else (low, high)
-
-    def pixels(self, values: Any) -> Any:
-        if not self.values.size:
-            return values  # there are none
-        low, high = self.span
-        return self.start + (self.scale(values) - low) / (high - low) * (self.end - self.start)
-
-    def ticks(self) -> Iterator[tuple[float, str]]:
-        if not self.values.size:
-            return
-        base, (low, high) = self.scale.base, self.span
-        locator = MaxNLocator(max(4, int(abs(self.end - self.start) / 75) + 2), steps=[1, 2, 5, 10], integer=bool(base))
-        steps = locator.tick_values(low, high)
-        values = (
-            [-10, -1, 0, 1, 10, 100] if self.scale.squeezed else [float(base) ** k for k in steps] if base else steps
-        )
-        for value in values:
-            if low <= self.scale(value) <= high:
-                yield self.pixels(value), power_label(value, base) if base else f"{value + 0:.6g}".replace("-", "−")
+class _Drawing(NamedTuple):
+    svg: str
+    bottom: float
 
 
 def _text(x: float, y: float, words: str, anchor: str = "middle", more: str = "") -> str:
@@ -73,90 +44,168 @@ def _path(steps: str, colour: str, width: float = 1, more: str = "") -> str:
     return f'<path d="{steps}" stroke="{colour}" stroke-width="{width}" fill="none" {more}/>'
 
 
-def _marks(x: Array, y: Array, shape: str, apart: int) -> str:
-    """One mark for each cell of `apart` pixels that holds a point: so no point is left uncovered."""
-    columns, rows = (np.rint(at / apart).astype(np.intp) for at in (x, y))
-    filled = np.zeros((_WIDTH // apart + 1, _HEIGHT // apart + 1), bool)
+def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
+    return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.0f}" height="{height:.0f}" fill="{colour}"/>'
+
+
+def _titles(title: str, xlabel: str, ylabel: str, top: float, bottom: float) -> str:
+    """The words around a frame that reaches from `top` to `bottom`."""
+    return (
+        _text(8, top - 14, title, "start", 'font-weight="bold"')
+        + _text((_LEFT + _RIGHT) / 2, bottom + 40, xlabel)
+        + _text(-(top + bottom) / 2, 18, ylabel, more='transform="rotate(-90)"')
+    )
+
+
+def _stamps(x: Array, y: Array, shape: str, apart: int) -> str:
+    """`shape` once in each square of `apart` pixels that holds a point, so that no point is left uncovered."""
+    columns, rows = np.rint(x / apart).astype(np.intp), np.rint(y / apart).astype(np.intp)
+    filled = np.zeros((columns.max() + 1, rows.max() + 1), bool)
     filled[columns, rows] = True
     return "".join(f"M{column} {row}{shape}" for column, row in (np.argwhere(filled) * apart).tolist())
 
 
-def _ring(radius: int) -> str:
-    return f"m-{radius} 0a{radius} {radius} 0 1 0 {2 * radius} 0a{radius} {radius} 0 1 0 -{2 * radius} 0"
+def _line(x: Array, y: Array) -> str:
+    """The points joined up, less those in the middle of a level stretch."""
+    needed = np.ones(x.size, bool)
+    needed[1:-1] = (y[1:-1] != y[:-2]) | (y[1:-1] != y[2:])
+    return "M" + "L".join(f"{across:.1f} {up:.1f}" for across, up in zip(x[needed], y[needed], strict=True))
 
 
-def _look(chart: Chart, number: int, x: Array, y: Array, many: bool) -> str:
-    colour = SERIES_COLOURS[number % len(SERIES_COLOURS)]
-    if not chart.dots:
-        moves = np.where(np.isnan(np.append(np.nan, y[:-1])), "M", "L")
-        steps = "".join(f"{move}{a:.1f} {b:.1f}h0" for move, a, b in zip(moves, x, y, strict=True) if not np.isnan(b))
-        return _path(steps, colour, 2.5, 'stroke-dasharray="7 7"' * (number % 2))
-    if many:
-        return _path(_marks(x, y, "h0", 2), colour, 3.5)
-    return _path(_marks(x, y, "m-3 -3h6v6h-6z" if number % 2 else _ring(5), 1), colour, 1.4)
+def _marks(series: Series, x: Array, y: Array, crowded: bool = False) -> str:
+    """A series' marks, at these pixels."""
+    if series.mark == "line":
+        return _path(_line(x, y), series.colour, 2)
+    if series.mark == "dashes":
+        return _path(_line(x, y), series.colour, 1.2, _DASHED)
+    if series.mark == "cross":
+        return _path(_stamps(x, y, _CROSS, 1), series.colour, 2.5)
+    if series.mark == "ring":
+        return _path(_stamps(x, y, _RING, 1), series.colour, 1.4)
+    # A dot is a line of no length, with round ends.
+    if crowded:
+        return _path(_stamps(x, y, "h0", 2), series.colour, 3.5)
+    return _path(_stamps(x, y, "h0", 1), series.colour, 6)
 
 
-def _series(
-    chart: Chart, number: int, points: Points, across: _Axis, up: _Axis, edges: Sequence[float]
-) -> Iterator[str]:
-    inside, colour = points.inside, SERIES_COLOURS[number % len(SERIES_COLOURS)]
-    x, y = np.full((2, inside.size), np.nan)
-    x[inside], y[inside] = across.pixels(points.x[inside]), up.pixels(points.y[inside])
-    drawn = inside if chart.dots else slice(None)
-    yield _look(chart, number, x[drawn], y[drawn], inside.size > _FEW)
-    for chosen, edge, sign in zip(
-        (points.above, points.below), edges, ("m-3 -3l6 6m0 -6l-6 6", "m-3 -2h6l-3 5z"), strict=True
-    ):
-        if chosen.any():
-            along = across.pixels(points.x[chosen])
-            yield _path(_marks(along, np.full(along.size, edge + 4 * (number % 2)), sign, 2), colour, 1.4)
-    if chart.errors and (at := points.worst()) is not None and points.y[at] and inside[at]:
-        yield _path(f"M{x[at]:.1f} {y[at]:.1f}{_ring(9)}", "#000", 1.4)
+def _frame(across: Ruler, up: Ruler, top: float, bottom: float) -> str:
+    parts = []
+    for x, label in across.ticks():
+        parts += [_path(f"M{x:.0f} {top}V{bottom}", _GRID_COLOUR), _text(x, bottom + 19, label)]
+    for y, label in up.ticks():
+        parts += [_path(f"M{_LEFT} {y:.0f}H{_RIGHT}", _GRID_COLOUR), _text(_LEFT - 7, y + 5, label, "end")]
+    parts.append(_path(f"M{_LEFT} {top}V{bottom}H{_RIGHT}", BLACK))
+    return "".join(parts)
 
 
-def _frame(across: _Axis, up: _Axis, top: int, bottom: int, xlabel: str) -> Iterator[str]:
-    for at, label in across.ticks():
-        yield _path(f"M{at:.0f} {top}V{bottom}", "#E3E3E3") + _text(at, bottom + 20, label)
-    for at, label in up.ticks():
-        yield _path(f"M{across.start} {at:.0f}H{across.end}", "#E3E3E3")
-        yield _text(_LEFT - 7, at + 5, label, "end") if across.start == _LEFT else ""
-    yield _path(f"M{across.start} {top}V{bottom}H{across.end}", "#000")
-    yield _text((across.start + across.end) / 2, bottom + 42, xlabel)
+def _lane(values: Array, top: float) -> str:
+    """A grey strip, named for the values that it holds, if there are any."""
+    if not values.size:
+        return ""
+    names = {"NaN": np.isnan(values), "Inf": values == np.inf, "−Inf": values == -np.inf, "exactly 0": values == 0}
+    label = ", ".join(name for name, found in names.items() if found.any())
+    return _box(_LEFT, top, _RIGHT - _LEFT, _LANE, _LANE_COLOUR) + _text(_LEFT - 7, top + 17, label, "end")
 
 
-def _parts(chart: Chart, every: Mapping[str, Points]) -> Iterator[str]:
-    keyed = len(every) > 1 and not chart.apart
-    top, bottom = 58 if chart.apart else 38, _HEIGHT - (82 if keyed else 54)
-    xs = np.concatenate([one.x[one.placed] for one in every.values()])
-    ys = np.concatenate([chart.spanning, *(one.y[one.inside] for one in every.values())])
-    xs, ys = (np.array([at.min(), at.max()]) if at.size else at for at in (xs, ys))
-    above, below = (any(getattr(one, side).any() for one in every.values()) for side in ("above", "below"))
-    up = _Axis(_Scale(chart.ylog), ys, bottom - _EDGE * below, top + _EDGE * above)
-    yield _text(8, 21, chart.title, "start", 'font-weight="bold"')
-    yield _text(-(top + bottom) / 2, 20, chart.ylabel, more='transform="rotate(-90)"')
-    step = (_RIGHT - _LEFT + _GAP) // (len(every) if chart.apart else 1)
-    for number, (label, points) in enumerate(every.items()):
-        left = _LEFT + step * number * chart.apart
-        across = _Axis(_Scale(chart.xlog, chart.squeezed), xs, left, left + step - _GAP)
-        if chart.apart or not number:
-            yield from _frame(across, up, top, bottom, chart.xlabel)
-            yield _text(left, top - 9, label, "start") if chart.apart else ""
-        yield from _series(chart, number, points, across, up, (top + 4, bottom - 12))
-        if keyed:
-            at = _LEFT + number * (_RIGHT - _LEFT) / len(every)
-            key = np.array([at, at + 22] if not chart.dots else [at + 18])
-            yield _look(chart, number, key, np.full(key.size, _HEIGHT - 17.0), False)
-            yield _text(at + 30, _HEIGHT - 12, label, "start")
-    if not xs.size:
-        yield _text((_LEFT + _RIGHT) / 2, (top + bottom) / 2, "No point has a place on these axes")
+def _graph(graph: Graph, top: float) -> _Drawing:
+    xlog, ylog = LOG_BASES.get(graph.x.scale), LOG_BASES.get(graph.y.scale)
+    every = [Points.of(series.x, series.y, xlog, ylog) for series in graph.series]
+    if not all(points.placed.all() for points in every):
+        raise ValueError(f"a point of {graph.title!r} has no place along its x axis")
+    above = np.concatenate([points.y[points.above] for points in every])
+    below = np.concatenate([points.y[points.below] for points in every])
+    inner_top = top + _LANE if above.size else top
+    inner_bottom = inner_top + (_SHORT if graph.short else _TALL)
+    bottom = inner_bottom + _LANE if below.size else inner_bottom
+
+    heights = [points.y[points.inside] for points in every]
+    if graph.limit:
+        heights.append(np.array([graph.limit.height]))
+    across = Ruler(graph.x, [points.x for points in every], _LEFT, _RIGHT)
+    up = Ruler(graph.y, heights, inner_bottom, inner_top)
+    parts = [_lane(above, top), _lane(below, inner_bottom), _frame(across, up, top, bottom)]
+    parts.append(_titles(graph.title, graph.x.label, graph.y.label, top, bottom))
+
+    crowded = sum(np.size(series.x) for series in graph.series if series.mark == "dot") > _FEW
+    for number, (series, points) in enumerate(zip(graph.series, every, strict=True)):
+        if not points.x.size:
+            continue
+        y = np.full(points.y.size, top + _LANE / 2)
+        y[points.inside] = up.pixels(points.y[points.inside])
+        y[points.below] = inner_bottom + (16 if number % 2 else 8)  # two rows, so that one's zeros hide no other's
+        parts.append(_marks(series, across.pixels(points.x), y, crowded))
+    if graph.limit:
+        level = up.pixels(graph.limit.height)
+        parts.append(_path(f"M{_LEFT} {level:.0f}H{_RIGHT}", BLACK, 1.2, _DASHED))
+    return _Drawing("".join(parts), bottom + _UNDER_AXIS)
 
 
-def image_tag(chart: Chart, every: Mapping[str, Points], alt: str) -> str:
-    size = f'width="{_WIDTH}" height="{_HEIGHT}"'
+def _cell(kind: CellKind, x: float, y: float, side: float) -> str:
+    square = _box(x, y, side - 1, side - 1, kind.colour)
+    if not kind.crossed:
+        return square
+    return square + _path(f"M{x + (side - 1) / 2} {y + (side - 1) / 2}{_CROSS}", BLACK, 1.2)
+
+
+def _map(picture: Map) -> _Drawing:
+    side = _MAP_SIDE // len(picture.ticks)
+    bottom = _TITLE + side * len(picture.ticks)
+    parts = [_titles(picture.title, picture.xlabel, picture.ylabel, _TITLE, bottom)]
+    for row, kinds in enumerate(picture.cells.tolist()):
+        for column, kind in enumerate(kinds):
+            parts.append(_cell(picture.kinds[kind], _LEFT + side * column, bottom - side * (row + 1), side))
+    for number, label in enumerate(picture.ticks):
+        if label:
+            middle = side * (number + 0.5)
+            parts.append(_text(_LEFT + middle, bottom + 18, label, more='font-size="13"'))
+            parts.append(_text(_LEFT - 7, bottom - middle + 5, label, "end", 'font-size="13"'))
+    return _Drawing("".join(parts), bottom + _UNDER_AXIS)
+
+
+def _legend(entries: Sequence[Series | CellKind], top: float) -> _Drawing:
+    """Each label once, after its mark, in as many rows as that takes."""
+    parts = []
+    x, y = 8.0, top + _LEGEND_ROW / 2
+    for label, entry in {entry.label: entry for entry in entries}.items():
+        width = 40 + _LETTER * len(label)
+        if x + width > _WIDTH:
+            x, y = 8, y + _LEGEND_ROW
+        if isinstance(entry, CellKind):
+            parts.append(_cell(entry, x + 2, y - 9, 19))
+        else:
+            along = np.array([x, x + 20] if entry.mark in ("line", "dashes") else [x + 10])
+            parts.append(_marks(entry, along, np.full(along.size, y)))
+        parts.append(_text(x + 26, y + 5, label, "start"))
+        x += width
+    return _Drawing("".join(parts), y + _LEGEND_ROW)
+
+
+def _graphs(graphs: Sequence[Graph]) -> _Drawing:
+    drawn = _Drawing("", 0)
+    for graph in graphs:
+        below = _graph(graph, drawn.bottom + _TITLE)
+        drawn = _Drawing(drawn.svg + below.svg, below.bottom)
+    return drawn
+
+
+def image_tag(picture: Sequence[Graph] | Map) -> str:
+    """An `img` that holds the picture. Its text is only the title, since a caption follows it."""
+    entries: list[Series | CellKind]
+    if isinstance(picture, Map):
+        title, drawn = picture.title, _map(picture)
+        entries = [picture.kinds[kind] for kind in np.unique(picture.cells)]
+    else:
+        title, drawn = ". ".join(graph.title for graph in picture), _graphs(picture)
+        entries = [series for graph in picture for series in graph.series if np.size(series.x)]
+        entries += [Series(graph.limit.label, [], [], BLACK, "dashes") for graph in picture if graph.limit]
+    legend = _legend(entries, drawn.bottom)
     svg = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {_HEIGHT}" stroke-linecap="round" '
-        f'font-family="DejaVu Sans,Verdana,sans-serif" font-size="16"><rect {size} fill="#fff"/>'
-        f"{''.join(_parts(chart, every))}</svg>"
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {legend.bottom:.0f}" stroke-linecap="round" '
+        f'font-family="Helvetica,Arial,sans-serif" font-size="15">'
+        f"{_box(0, 0, _WIDTH, legend.bottom, '#fff')}{drawn.svg}{legend.svg}</svg>"
     )
+    size = f'width="{_SHOWN_WIDTH}" height="{legend.bottom * _SHOWN_WIDTH / _WIDTH:.0f}"'
     data = base64.b64encode(svg.encode()).decode()
-    return f'<img alt="{escape(alt)}" {size} style="max-width:100%;height:auto" src="data:image/svg+xml;base64,{data}">'
+    return (
+        f'<img alt="{escape(title)}" {size} style="max-width:100%;height:auto" src="data:image/svg+xml;base64,{data}">'
+    )

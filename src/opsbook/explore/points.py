@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..numerics.formats import Array
-from ..text.display import PALETTE
 
-SERIES_COLOURS = [PALETTE[number] for number in (0, 5, 2, 1, 3, 4, 7)]
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Points(NamedTuple):
+    """A series' values as flat float64 arrays, and whether each axis is logarithmic. Its properties are masks."""
+
     x: Array
     y: Array
     xlog: bool
@@ -19,7 +20,7 @@ class Points(NamedTuple):
 
     @classmethod
     def of(cls, x: ArrayLike, y: ArrayLike, xlog: int | None, ylog: int | None) -> "Points":
-        across, up = (np.ma.filled(np.asanyarray(values, np.float64), np.nan).ravel() for values in (x, y))
+        across, up = _flat(x), _flat(y)
         if across.size != up.size:
             raise ValueError(f"a series has {across.size:,} values of x, but {up.size:,} of y")
         return cls(across, up, bool(xlog), bool(ylog))
@@ -31,28 +32,34 @@ class Points(NamedTuple):
 
     @property
     def inside(self) -> Array:
+        """Those that have a place along both axes."""
         return self.placed & _held(self.y, self.ylog)
 
     @property
     def above(self) -> Array:
-        return self.placed & ~(self.y < np.inf)
+        """Those that go on the top edge: NaN and +Inf."""
+        return self.placed & (np.isnan(self.y) | (self.y == np.inf))
 
     @property
     def below(self) -> Array:
+        """Those that go on the bottom edge: -Inf and, on a logarithmic axis, 0 or less."""
         return self.placed & ~self.inside & ~self.above
 
     def outside(self) -> str:
         """In words, every point that is not inside."""
-        edges = ((self.above, "top"), (self.below, "bottom"))
-        parts = [f"{_kinds(self.y[at])} (on the {edge} edge)" for at, edge in edges if at.any()]
+        parts = []
+        if self.above.any():
+            parts.append(f"{_kinds(self.y[self.above])} (on the top edge)")
+        if self.below.any():
+            parts.append(f"{_kinds(self.y[self.below])} (on the bottom edge)")
         if not self.placed.all():
             parts.append(f"{_kinds(self.x[~self.placed])} in x (not drawn)")
         return ", ".join(parts)
 
-    def worst(self) -> int | None:
-        """The index of the finite value that is farthest from 0."""
-        sizes = np.where(np.isfinite(self.y), np.abs(self.y), -1)
-        return int(sizes.argmax()) if sizes.size and sizes.max() >= 0 else None
+
+def _flat(values: ArrayLike) -> Array:
+    """A masked value becomes NaN."""
+    return np.ma.filled(np.asanyarray(values, np.float64), np.nan).ravel()
 
 
 def _held(values: Array, log: bool) -> Array:
@@ -67,6 +74,8 @@ def _kinds(values: Array) -> str:
 
 def power_label(value: float, base: int) -> str:
     """A tick of a logarithmic axis, in plain text."""
+    least_written_out = 0.01 if base == 10 else 1
+    if least_written_out <= value <= 2048:
+        return f"{value:g}"
     power = round(np.log(value) / np.log(base))
-    small = 1 <= value <= 2048 or (base == 10 and 0.01 <= value < 1)
-    return f"{value:g}" if small else f"{base}{str(power).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
+    return f"{base}{str(power).translate(_SUPERSCRIPTS)}"

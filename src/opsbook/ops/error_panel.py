@@ -1,40 +1,117 @@
-"""What an operator's error panel is made of: small inputs, measures, and a chart as data."""
+"""What an operator's error panel is made of: small inputs, words for its numbers, and a chart as data."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..hardware.dtypes import require_dtype
-from ..numerics.formats import Array, numpy_dtype
+from ..numerics.formats import FORMATS, Array, numpy_dtype, spacing
 from ..numerics.samples import DISTRIBUTIONS, sample
-from ..text.display import Block, Line, counted
+from ..text.display import Line, counted
 from ..text.errors import Rejected
-from ..text.spelling import Shape, typed
+from ..text.spelling import Shape, parse_choice, typed
 from .declaration import Interface
 
 MAX_ELEMENTS = 2**19
 FLOATS = ("float16", "bfloat16", "float32")
+# In every chart, blue is what is right or expected, and red is what is wrong.
+BLUE, RED, ORANGE, BLACK, GREY = "#0072B2", "#D55E00", "#E69F00", "#000000", "#777777"
+PALE_BLUE, PALE_GREY = "#A6D6F2", "#EEEEEE"
+DATA_IN_WORDS = {
+    "normal": "normal random values",
+    "uniform": "random values from 0 to 1",
+    "heavy_tailed": "random values with outliers",
+    "smollm2": "a language model's activations",
+}
 
 
-class Chart(NamedTuple):
-    """Much as for `explore.lines`. Give every point: the drawing keeps the extremes, and states the worst."""
+class Series(NamedTuple):
+    """Give every point: the drawing thins them out, and keeps the extremes."""
 
-    series: Mapping[str, Any]
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = BLUE
+    mark: Literal["dot", "cross", "ring", "line", "dashes"] = "dot"
+
+
+class Axis(NamedTuple):
+    label: str
+    scale: Literal["linear", "log2", "log10", "squeezed"] = "linear"  # squeezed: linear near 0, then logarithmic
+    includes: Sequence[float] = ()  # values that it reaches, whatever the data
+    ticks: Sequence[float] = ()  # if not the usual ones
+
+
+class Limit(NamedTuple):
+    """A dashed line across a graph."""
+
+    label: str
+    height: float
+
+
+class Graph(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    limit: Limit | None = None
+    short: bool = False  # it shares the picture with another
+
+
+class CellKind(NamedTuple):
+    label: str
+    colour: str
+    crossed: bool = False
+
+
+class Map(NamedTuple):
+    """A square of cells, for every pair of two operands."""
+
     title: str
     xlabel: str
     ylabel: str
-    xlog: int | None = None
-    ylog: int | None = None
-    dots: bool = True
-    unit: str = ""  # of y, as it follows a number
-    errors: bool = True  # y is an error, and so has a worst value
-    apart: bool = False  # each series gets its own axes, since one would cover another
-    squeezed: bool = False  # the x axis is linear near 0, and logarithmic beyond 1
-    spanning: Sequence[float] = ()  # values that the y axis includes, whatever the data
-    notes: Sequence[Block] = ()
+    ticks: Sequence[str]  # for each column, and each row; most may be empty
+    cells: Array  # [row, column], from the bottom left: an index into `kinds`
+    kinds: Sequence[CellKind]
+
+
+class Chart(NamedTuple):
+    about: str  # what is compared, and what to try
+    picture: Sequence[Graph] | Map  # graphs stand one under another, and share a legend
+    caption: Sequence[Line]
+
+
+def largest_error(error: Array) -> int:
+    """The index of the error that is farthest from 0. A NaN is farther than any."""
+    return int(np.argmax(np.abs(error)))
+
+
+def ring(x: float, error: float) -> Series:
+    """A ring around the largest error, unless that is 0."""
+    return Series("largest error", [x] if error else [], [error] if error else [], BLACK, "ring")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A value as it reads in a sentence."""
+    if np.isnan(value):
+        return "NaN"
+    if np.isinf(value):
+        return "Inf" if value > 0 else "-Inf"
+    if 100 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    if 1e-7 <= abs(value) < 100:
+        return np.format_float_positional(float(value), digits, fractional=False, trim="-")
+    return f"{value:.{digits}g}"
+
+
+def so_many_are(count: int) -> str:
+    if count == 0:
+        return "none is"
+    return "1 is" if count == 1 else f"{count:,} are"
 
 
 def small(shape: Shape) -> Shape:
@@ -54,19 +131,46 @@ def as_float(values: Array, dtype: str) -> Array:
     return values.astype(numpy_dtype(require_dtype("dtype", dtype, FLOATS)))
 
 
-def relative_rms(error: Array, truth: Array, axis: int | None = None) -> Any:
-    """In percent."""
-    return 100 * np.sqrt(np.square(error).sum(axis) / np.square(truth).sum(axis))
+def data_in_words(data: str) -> str:
+    return DATA_IN_WORDS[parse_choice("data", data, DISTRIBUTIONS)]
 
 
-def lesson(shapes: Mapping[str, str], shape: Shape) -> list[Line]:
+def _lacks_digits(data: str, dtype: str) -> bool:
+    """The real activations were recorded in bfloat16, which has fewer digits than the other dtypes."""
+    real = parse_choice("data", data, DISTRIBUTIONS) == "smollm2"
+    return real and require_dtype("dtype", dtype, FLOATS) != "bfloat16"
+
+
+@lru_cache(maxsize=4)
+def sample_for(dtype: str, data: str, shape: Shape) -> Array:
+    """float32 values that use all the digits of `dtype`. Those that a recording lacks are filled in at random."""
+    values = small_sample(data, shape)
+    if _lacks_digits(data, dtype):
+        # Less than half a step, and away from 0, where steps are never smaller: each still rounds to what was recorded.
+        share_of_a_step = np.random.default_rng(0).uniform(0, 0.49, shape)
+        step = spacing(values.astype(np.float64), FORMATS["bfloat16"])
+        values = (values + np.sign(values) * share_of_a_step * step).astype(np.float32)
+        values.flags.writeable = False
+    return values
+
+
+def digits_note(dtype: str, data: str) -> str:
+    """What a reader must know of `sample_for`'s values."""
+    if _lacks_digits(data, dtype):
+        return f"The activations were recorded in bfloat16, so the further digits of {dtype} are random."
+    return ""
+
+
+def input_line(shapes: Mapping[str, str], shape: Shape, note: str = "") -> Line:
     """The shape that was read and, if it is one of those on offer, what it shows."""
-    return [Line(shapes.get(typed(shape), f"{counted(math.prod(shape), 'element')}."), f"Shape {list(shape)}")]
+    lesson = shapes.get(typed(shape), f"{counted(math.prod(shape), 'element')}.")
+    return Line(f"{lesson} {note}".strip(), f"Shape {list(shape)}")
 
 
 def error_panel(
     chart: Callable[..., Chart],
     title: str,
+    *,
     prerendered: tuple[str, ...],
     dtypes: Sequence[str],
     shapes: Mapping[str, str],
@@ -77,8 +181,11 @@ def error_panel(
         "error",
         chart,
         title,
-        help={"shape": f"shape of the input, up to {MAX_ELEMENTS:,} elements", "input_scale": "a factor on the input"}
-        | {"data": "synthetic values, or real activations"},
+        help={
+            "shape": f"shape of the input, up to {MAX_ELEMENTS:,} elements",
+            "input_scale": "a factor on the input",
+            "data": "random values, or smollm2 for a language model's activations",
+        },
         choices={"shape": list(shapes), "dtype": dtypes, "data": DISTRIBUTIONS},
         example={"shape": next(iter(shapes)), "dtype": dtype, "data": "smollm2"},
         prerendered=(*prerendered, "shape"),

@@ -1,36 +1,135 @@
-"""SwigluQuant's error panel."""
+"""SwigluQuant's error panel: the rows in which upstream's float16 golden fails a correct kernel."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ....text.display import Line
+from ....numerics.formats import Array
+from ....text.display import Line, counted
 from ....text.errors import Rejected
 from ....text.spelling import Shape
-from ...error_panel import Chart, as_float, error_panel, lesson, relative_rms, small_sample
+from ... import error_panel as panel
+from ...error_panel import BLUE, ORANGE, RED, Axis, Chart, Graph, Limit, Series, number
 from ..contract import DTYPES
 from ..definition import reference
 from .call import run
 from .checking import VARIANTS
 
+ABOUT = (
+    "Each row of the output has one scale. Upstream's test compares the kernel's with an expected one, the golden, "
+    "which it computes in float16. Here both are compared with the exact scale. Where the golden's own error is above "
+    "the dashed line, the test fails a correct kernel. Try the data heavy_tailed, and uniform, which that test uses."
+)
 SHAPES = {
     "48,3072": "1,536 outputs share each row's scale.",
-    "48,64": "short rows. Among 32 outputs, the maximum is at most 5.7 times the RMS.",
-    "8,12288": "long rows, with more room for an outlier. The real activations only repeat to fill them.",
+    "48,64": "short rows, which seldom hold a large value.",
+    "8,12288": "long rows, with more room for a large value.",
 }
+# Upstream's test, which `upstream_accepts` applies to a whole tensor.
+TOLERANCE = 1e-4  # of a scale, both absolute and relative
+STEPS_ALLOWED = 1  # of y
+
+
+class Errors(NamedTuple):
+    """How far each row of an output is from the exact answer."""
+
+    scale: Array  # as a multiple of what the test allows
+    y: Array  # of the row's worst element, in int8 steps
+
+
+def _errors(y: Array, scale: Array, exact: Array) -> Errors:
+    exact_scale = np.abs(exact).max(axis=1) / 127
+    allowed = TOLERANCE + TOLERANCE * exact_scale
+    return Errors(np.abs(scale - exact_scale) / allowed, np.abs(y - exact / exact_scale[:, None]).max(axis=1))
+
+
+def _graph(title: str, ylabel: str, peak: Array, kernel: Array, golden: Array, fails: Array) -> Graph:
+    axis = Axis(ylabel, "squeezed", includes=[0, 1.2], ticks=[0, 0.5, 1, 2, 5, 10, 100, 1000, 10_000])
+    worst = panel.largest_error(golden)
+    series = [
+        Series("golden", peak[~fails], golden[~fails], ORANGE),
+        Series("golden, where the test fails", peak[fails], golden[fails], RED, "cross"),
+        Series("kernel", peak, kernel, BLUE),
+        panel.ring(peak[worst], golden[worst]),
+    ]
+    return Graph(
+        title,
+        Axis("the row's largest magnitude, before quantising", "log10"),
+        axis,
+        series,
+        Limit("what the test allows", 1),
+    )
+
+
+def _verdict(scale_fails: Array, y_fails: Array) -> Line:
+    rows, failing = counted(scale_fails.size, "row"), np.count_nonzero(scale_fails | y_fails)
+    if not failing:
+        return Line(f"Of {rows}, none fails: the kernel and the golden are close enough.", "The test passes", "good")
+    reasons = []
+    if scale_fails.any():
+        reasons.append(f"The two scales are too far apart in {counted(int(scale_fails.sum()), 'row')}.")
+    if y_fails.any():
+        reasons.append(f"The int8 output y differs by more than 1 in {counted(int(y_fails.sum()), 'row')}.")
+    verb = "fails" if failing == 1 else "fail"
+    return Line(f"Of {rows}, {failing:,} {verb}. {' '.join(reasons)}", "The test fails", "error")
+
+
+def _largest_scale_error(peak: Array, error: Array) -> str:
+    if not error.any():
+        return "Every scale is exact."
+    if lost := int(np.count_nonzero(~np.isfinite(error))):
+        return f"It overflows in {counted(lost, 'row')}, where its scale is Inf or NaN."
+    worst = panel.largest_error(error)
+    return (
+        f"The largest error of a scale is {number(error[worst], 2)} times what the test allows, "
+        f"in a row that reaches {number(peak[worst])}."
+    )
 
 
 def chart(shape: Shape, dtype: str, data: str, input_scale: float = 1) -> Chart:
     if input_scale == 0 or not np.isfinite(input_scale):
         raise Rejected(f"input_scale must be finite and not 0, or no row has a relative error; it is {input_scale:g}")
-    x = as_float(small_sample(data, shape) * input_scale, dtype)
-    results, truth = {"kernel": run(x), "float16 golden": VARIANTS["float16_golden"](x)}, reference(x)
-    peak = np.abs(truth).max(axis=-1) / np.sqrt(np.square(truth).mean(axis=-1))
-    series = {name: (peak, relative_rms(y * s[..., None] - truth, truth, -1)) for name, (y, s) in results.items()}
-    notes = lesson(SHAPES, shape)
-    if lost := np.count_nonzero(np.isnan(peak)):
-        why = f"in {x.dtype.name} at this input_scale, {lost:,} of {peak.size:,} rows are all 0, or hold Inf or NaN."
-        notes.append(Line(why, "No relative error", "warning"))
-    labels = f"Error of each row: {x.dtype.name}, {data}", "row's maximum / its RMS", "RMS error (% of the row's RMS)"
-    return Chart(series, *labels, unit="%", notes=notes)
+    x = panel.as_float(panel.sample_for(dtype, data, shape) * input_scale, dtype)
+    y, scale = run(x)
+    golden_y, golden_scale = VARIANTS["float16_golden"](x)
+    exact = reference(x)
+
+    peak = np.abs(exact).max(axis=1)
+    kept = np.isfinite(peak) & (peak > 0)
+    left_out = f"{np.count_nonzero(~kept):,} of {kept.size:,} rows are all 0, or hold Inf or NaN"
+    if not kept.any():
+        raise Rejected(f"in {x.dtype.name} at this input_scale, {left_out}, so there is no error to draw")
+    y, scale, golden_y, golden_scale = y[kept], scale[kept], golden_y[kept], golden_scale[kept]
+    exact, peak = exact[kept], peak[kept]
+
+    kernel, golden = _errors(y, scale, exact), _errors(golden_y, golden_scale, exact)
+    scale_fails = ~np.isclose(scale, golden_scale, rtol=TOLERANCE, atol=TOLERANCE)
+    y_fails = (np.abs(y - golden_y) > STEPS_ALLOWED).any(axis=1)  # in int8, as upstream subtracts them
+
+    title = f"Error of each row's scale, {x.dtype.name} input"
+    graphs = [_graph(title, "error / allowed error", peak, kernel.scale, golden.scale, scale_fails)]
+    caption = [
+        _verdict(scale_fails, y_fails),
+        Line(_largest_scale_error(peak, golden.scale), "Golden"),
+        Line(_largest_scale_error(peak, kernel.scale), "Kernel"),
+    ]
+    if y_fails.any():
+        title = "Largest error in each row's y"
+        graphs.append(_graph(title, "error (int8 steps)", peak, kernel.y, golden.y, y_fails))
+        steps = (
+            f"The golden's largest error is {number(golden.y.max())} steps. The kernel's is {number(kernel.y.max())}."
+        )
+        caption.append(Line(steps, "In y"))
+    if not kept.all():
+        caption.append(Line(f"in {x.dtype.name} at this input_scale, {left_out}.", "Left out", "warning"))
+    note = f"The inputs are {panel.data_in_words(data)}. {panel.digits_note(x.dtype.name, data)}"
+    return Chart(ABOUT, graphs, [*caption, panel.input_line(SHAPES, shape, note)])
 
 
-PANEL = error_panel(chart, "SwigluQuant's error, row by row", ("dtype", "data"), DTYPES, SHAPES)
+PANEL = panel.error_panel(
+    chart,
+    "SwigluQuant's kernel and its golden, row by row",
+    prerendered=("dtype", "data"),
+    dtypes=DTYPES,
+    shapes=SHAPES,
+)
