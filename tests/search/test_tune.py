@@ -6,7 +6,7 @@ import pytest
 
 from opsbook import Buffer, Plan, Rejected, explore, search
 from opsbook.ops import OPERATORS, mx_quant
-from opsbook.search.costs import copy_size, time_floor
+from opsbook.search.costs import copy_size, theoretical_time
 
 MX = {"shape": (33, 5120), "dtype": "bfloat16", "dst": "float8_e4m3fn"}
 
@@ -21,7 +21,7 @@ def test_a_better_split_and_its_price():
     assert (result.best.arguments["split"], cost(result.best)) == ((3, 20), (2816, 60))
     assert copy_size(result.best) == {"unit": "bytes", "size": 11 * 512, "contiguous": 512}
     assert copy_size(result.upstream) == {"unit": "bytes", "size": 2 * 5120, "contiguous": 5120}
-    assert time_floor(result.best) == pytest.approx(33 * (5120 * 3 + 160) / 1.6e6)
+    assert theoretical_time(result.best) == pytest.approx(33 * (5120 * 3 + 160) / 1.6e6)
     assert "faster" not in str(result)
 
 

@@ -12,7 +12,7 @@ from ..search.shrinking import DEFAULT_CALLS
 from ..search.space import parse_parameters
 from ..search.sweeping import Sweep
 from ..search.tuning import Tuning
-from ..text.display import printable
+from ..text.display import counted, printable
 from .flags import add_json, add_params
 from .output import progress_bar, show, tell
 
@@ -26,14 +26,23 @@ def _parameters(options: Namespace) -> dict[str, Any]:
 def _run(search: Search, label: str) -> None:
     """After Ctrl-C, the search holds what it has found so far."""
     try:
-        with (
-            redirect_stdout(sys.stderr),
-            progress_bar() as progress,
-        ):  # what a reader's function prints is not the result
+        # What a reader's function prints is not the result.
+        with redirect_stdout(sys.stderr), progress_bar() as progress:
             for fraction in search.steps():
                 progress(label, fraction)
     except KeyboardInterrupt:
         tell("interrupted")
+
+
+def _status(search: Search) -> int:
+    """Status 0 is about the calls that were checked, so a script's log is told of the others."""
+    if not search.finished:
+        return INTERRUPTED
+    if search.counts["fails"]:
+        return 1
+    if unchecked := search.counts["not_modelled"]:
+        tell(f"{unchecked:,} of {counted(search.calls, 'call')} went unchecked, or partly so: they are not modelled")
+    return 0
 
 
 def sweep_flags(parser: ArgumentParser, operator: Interface) -> None:
@@ -51,9 +60,9 @@ def sweep(options: Namespace) -> int:
     else:
         show(result, result._json() if options.json else {}, options.json)
     if result.finished and result.counts["refused"] + result.counts["not_modelled"] == result.calls:
-        first = result.rows[0].reason or "its tiles are not modelled"
+        first = result.rows[0].reason
         raise ValueError(f"nothing was checked: every call is refused or not modelled. The first: {first}")
-    return int(result.counts["fails"] > 0) if result.finished else INTERRUPTED
+    return _status(result)
 
 
 def hunt_flags(parser: ArgumentParser, operator: Interface) -> None:
@@ -67,7 +76,7 @@ def hunt(options: Namespace) -> int:
     result = Hunt(options.operator, _parameters(options), options.seed, options.calls)
     _run(result, "Hunting")
     show(result, result._json(), options.json)
-    return int(result.counts["fails"] > 0) if result.finished else INTERRUPTED
+    return _status(result)
 
 
 def tune_flags(parser: ArgumentParser, operator: Interface) -> None:
@@ -80,4 +89,6 @@ def tune(options: Namespace) -> int:
         result = Tuning(options.operator, _parameters(options))
     _run(result, "Tuning")
     show(result, result._json(), options.json)
-    return int(result.best is None) if result.finished else INTERRUPTED
+    if not result.finished:
+        return INTERRUPTED
+    return 1 if result.best is None or result._crashes else 0

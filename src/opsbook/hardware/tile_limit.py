@@ -33,11 +33,7 @@ def tile_errors(plan: Plan, host: Plan | None) -> list[Finding]:
 
 def tile_fits(plan: Plan | None, host: Plan | None) -> bool:
     """A tile that is refused, or that is not checked, does not fit."""
-    if plan is None or plan.schedule is None:
-        return False
-    if any(found.code == "partly_checked" for found in plan.own_findings):
-        return False
-    return not tile_errors(plan, host)
+    return plan is not None and not plan._unchecked and not tile_errors(plan, host)
 
 
 def walk_to_limit(plan_at: Callable[[int], Plan | None], host: Plan | None, start: int, step: int, most: int) -> Limit:

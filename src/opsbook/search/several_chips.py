@@ -1,7 +1,6 @@
 """One call on several chips, side by side."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,17 @@ from ..hardware.chips import parse_chips
 from ..hardware.pictures import field_text, ub_picture
 from ..ops.declaration import Interface
 from ..text.display import Block, Line, Picture, Shown
+from ..text.errors import NotModelled, Rejected
 from .costs import measures, side_by_side
 from .rows import VERDICTS, Row, attempt, words_of
+
+
+def _findings(chip: str, row: Row) -> Iterator[Line]:
+    findings = row.plan.findings if row.plan else row.faults
+    for found in findings:
+        yield Line(found.message, f"{chip}, {found.severity} ({found.kind})", found.severity)
+    if row.plan is None and not findings:
+        yield Line(row.reason, f"{chip}, {row.verdict.replace('_', ' ')}", VERDICTS[row.verdict])
 
 
 @dataclass(frozen=True)
@@ -21,32 +29,54 @@ class Sides(Shown):
     def _blocks(self) -> Iterable[Block]:
         call = next(iter(self.rows.values())).arguments
         yield Line(words_of({name: value for name, value in call.items() if name != "chip"}), self.name)
-        plans = {chip: row.plan for chip, row in self.rows.items() if row.plan}
         yield side_by_side("", {chip: measures(row) for chip, row in self.rows.items()})
         for chip, row in self.rows.items():
-            if row.plan is None:
-                yield Line(row.reason, f"{chip}, {row.verdict.replace('_', ' ')}", VERDICTS[row.verdict])
-            for found in row.plan.findings if row.plan else ():
-                yield Line(found.message, f"{chip}, {found.severity} ({found.kind})", found.severity)
-        for chip, plan in plans.items():
+            yield from _findings(chip, row)
+
+        sizes, fields = {}, {}
+        for chip, row in self.rows.items():
+            plan = row.plan
+            if plan is None:
+                continue
+            sizes[chip] = {buffer.name: buffer.copies * buffer.allocated for buffer in plan.buffers}
+            fields[chip] = {name: field_text(value) for name, value in plan.fields.items()}
             if plan.buffers:
                 bar = ub_picture(plan.buffers, plan.ub_size)
                 yield Picture(Line(plan.template, f"UB of the {chip}").html() + bar.html())
-        sizes = {chip: {one.name: one.copies * one.allocated for one in plan.buffers} for chip, plan in plans.items()}
-        yield side_by_side("bytes of buffer", sizes)
-        yield side_by_side(
-            "field", {at: {name: field_text(v) for name, v in plan.fields.items()} for at, plan in plans.items()}
-        )
+        if any(sizes.values()):
+            yield side_by_side("bytes of buffer", sizes)
+        if any(fields.values()):
+            yield side_by_side("field", fields)
+
+
+def _chips_named(call: Mapping[str, Any]) -> list[str]:
+    try:
+        return list(dict.fromkeys(parse_chips(str(call.get("chip", "")))))
+    except ValueError:  # the function will say so, unless it has names of its own
+        return []
+
+
+def _every_reason(rows: Mapping[str, Row]) -> Exception:
+    """The error for a call that has a plan on none of the chips."""
+    chips_by_reason: dict[tuple[str, str], list[str]] = {}
+    for chip, row in rows.items():
+        chips_by_reason.setdefault((row.verdict, row.reason), []).append(chip)
+    sentences = []
+    for (verdict, reason), chips in chips_by_reason.items():
+        sentences.append(f"{verdict.replace('_', ' ')} on the {' and the '.join(chips)}: {reason}")
+    all_refuse = all(row.verdict == "refused" for row in rows.values())
+    message = "; ".join(sentences)
+    return Rejected(message) if all_refuse else NotModelled(message)
 
 
 def on_chips(op: Interface, call: dict[str, Any]) -> Any:
     """The function's own result, unless `call` names several chips."""
-    chips = []
-    with suppress(ValueError):  # the function will say so, unless it has names of its own
-        chips = list(dict.fromkeys(parse_chips(str(call.get("chip", "")))))
-    if len(chips) < 2:
-        return op.function(**call | ({"chip": chips[0]} if chips else {}))
+    chips = _chips_named(call)
+    if not chips:
+        return op.function(**call)
+    if len(chips) == 1:
+        return op.function(**call | {"chip": chips[0]})
     rows = {chip: attempt(op.function, call | {"chip": chip}) for chip in chips}
-    if not any(row.plan for row in rows.values()):
-        op.function(**call | {"chip": chips[0]})  # raises its refusal
+    if not any(row.plan or row.faults for row in rows.values()):
+        raise _every_reason(rows)
     return Sides(op.name, rows)

@@ -8,37 +8,41 @@ from typing import Any
 from ..ops.declaration import Interface
 from ..text.display import Block, Line, counted
 from ..text.spelling import typed
-from .grids import Grid
+from ..text.spreadsheets import as_text
+from .grids import Grid, differ
 from .rows import VERDICTS, Op, Row, Search, completed, label_of, tally
 from .space import Space
+from .sweep_map import map_of
+from .sweep_tables import tables_of
 
 POINT_LIMIT = 250_000
-_COMPARED = ("revision", "chip")
 
 
 def _measures(row: Row) -> dict[str, Any]:
-    plan, load = row.plan, row.plan.load if row.plan else None
+    """What the JSON and the CSV say of a call, besides its arguments."""
+    plan = row.plan
+    load = plan.load if plan else None
     return {
         "verdict": row.verdict,
-        **{name: getattr(plan, name, None) for name in ("ub_used", "ub_size", "cores_used")},
-        **{name: getattr(load, name, None) for name in ("tiles", "busiest", "balance")},
+        "ub_used": plan.ub_used if plan else None,
+        "ub_size": plan.ub_size if plan else None,
+        "cores_used": plan.cores_used if plan else None,
+        "tiles": load.tiles if load else None,
+        "busiest": load.busiest if load else None,
+        "balance": load.balance if load else None,
         "findings": [label_of(finding) for finding in row.faults],
         "message": row.reason or " ".join(finding.message for finding in row.faults),
     }
 
 
-def _cell(value: Any) -> Any:
+def _csv_cell(value: Any) -> Any:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
-    # Brackets keep a spreadsheet from reading a shape as one number, and the quote from reading text as a formula.
-    text = (
-        str(list(value))
-        if isinstance(value, tuple)
-        else "; ".join(map(str, value))
-        if isinstance(value, list)
-        else typed(value)
-    )
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    if isinstance(value, tuple):
+        return str(list(value))  # the brackets keep a spreadsheet from reading a shape as one number
+    if isinstance(value, list):
+        return as_text("; ".join(map(str, value)))
+    return as_text(typed(value))
 
 
 class Sweep(Search):
@@ -51,7 +55,8 @@ class Sweep(Search):
 
     def __init__(self, op: Op | Interface, parameters: Mapping[str, Any], limit: int = POINT_LIMIT) -> None:
         super().__init__(op, parameters)
-        self.space, self.rows = Space(self.op.params, parameters), list[Row]()
+        self.space = Space(self.op.params, parameters)
+        self.rows: list[Row] = []
         if self.space.count > limit:
             raise ValueError(
                 f"the grid has {self.space.count:,} points, past the limit of {limit:,}: narrow it, or use hunt"
@@ -64,40 +69,51 @@ class Sweep(Search):
 
     def _grid(self) -> Grid:
         varied = [name for name, node in self.space.nodes.items() if node.count > 1]
-        return Grid(self.rows, varied, [name for name in _COMPARED if name in varied])
+        return Grid(self.rows, varied)
 
     def _summary(self) -> Line:
-        calls = counted(self.calls, "call") + ("" if self.finished else f" of {self.space.count:,}, so far")
-        worst = next((name for name, count in self.counts.items() if count), "refused")
-        return Line(f"{calls}: {tally(self.counts) or 'none'}.", self.op.name, VERDICTS[worst])
+        calls = counted(self.calls, "call")
+        if not self.finished:
+            calls += f" of {self.space.count:,}, so far"
+        worst = next((verdict for verdict in VERDICTS if self.counts[verdict]), "refused")
+        tone = "note" if worst == "fits" and not self.finished else VERDICTS[worst]
+        return Line(f"{calls}: {tally(self.counts) or 'none'}.", self.op.name, tone)
 
     def _blocks(self) -> Iterable[Block]:
         yield self._summary()
         yield Line(f"{self.space}.", "Tried")
-        yield from self._grid().blocks() if self.rows else ()
+        if self.rows:
+            grid = self._grid()
+            if drawn := map_of(grid):
+                yield drawn
+            yield from tables_of(grid)
 
     def _json(self) -> dict[str, Any]:
         grid = self._grid()
+        differences = []
+        for name in grid.compared:
+            for rows in filter(differ, grid.groups(name)):
+                sides = [{"arguments": row.arguments, "verdict": row.verdict} for row in rows]
+                differences.append({"between": name, "rows": sides})
         return {
             "operator": self.op.name,
             "finished": self.finished,
             "counts": self.counts,
             "rows": [{"arguments": row.arguments} | _measures(row) for row in self.rows],
-            "differences": [
-                {"between": name, "rows": [{"arguments": row.arguments, "verdict": row.verdict} for row in rows]}
-                for name in grid.compared
-                for rows in grid.differing(name)
-            ],
+            "differences": differences,
         }
 
     def _csv(self) -> str:
+        if not self.rows:
+            return ""
+        first = self.rows[0]
+        # ub_size and the like can be both an argument and a measure.
+        measured = [f"plan_{name}" if name in first.arguments else name for name in _measures(first)]
         out = io.StringIO()
         writer = csv.writer(out, lineterminator="\n")
-        for number, row in enumerate(self.rows):
-            measures = _measures(row)
-            if not number:  # ub_size and the like can be both an argument and a measure
-                writer.writerow([*row.arguments, *(f"plan_{at}" if at in row.arguments else at for at in measures)])
-            writer.writerow(map(_cell, [*row.arguments.values(), *measures.values()]))
+        writer.writerow([*first.arguments, *measured])
+        for row in self.rows:
+            writer.writerow([_csv_cell(value) for value in [*row.arguments.values(), *_measures(row).values()]])
         return out.getvalue()
 
     def __repr__(self) -> str:

@@ -1,0 +1,236 @@
+"""Which tiles to try, and in what order. The likely ones come first, since a search may be stopped at any point.
+
+A scan's `tiles` names one tile at a time. Before it asks for the next, the caller records in `seen` how that one fared.
+"""
+
+import math
+from collections.abc import Generator, Iterator
+from typing import Any, NamedTuple
+
+from ..hardware.buffers import bytes_used
+from ..hardware.integers import ceil_div, round_down, round_up
+from ..hardware.plan import Plan
+from ..text.spelling import Shape
+
+_OVERFULL = 1.125  # of the UB. Fit is not monotonic in the tile, so a scan goes a little past the UB's end
+_OVERFULL_WORDS = "larger tiles, once the buffers overfill the UB by an eighth"
+_ALIGNMENTS = (1, 8, 32, 256)  # that a kernel may ask of its tile
+_EVEN_TILES = 32
+_LARGE_TENSOR = 25_000  # elements
+
+
+class Trial(NamedTuple):
+    """The little that a scan needs to remember of a tile."""
+
+    cost: tuple[float, ...]
+    usable: bool
+    fill: float | None  # the buffers as a fraction of the UB, or None if there is no plan
+    cut: bool  # the host cut the tile short, as it would any larger one
+
+    @property
+    def overfull(self) -> bool:
+        return self.fill is not None and self.fill > _OVERFULL
+
+
+def cost_of(plan: Plan | None) -> tuple[float, ...]:
+    """Less is better: the busiest core's elements, and then the tiles."""
+    return (plan.load.busiest, plan.load.tiles) if plan and plan.load else (math.inf,)
+
+
+def trial_of(tile: Any, plan: Plan | None, usable: bool) -> Trial:
+    if plan is None:
+        return Trial(cost_of(None), usable=False, fill=None, cut=False)
+    cut = plan.knob is not None and plan.knob.value < tile
+    return Trial(cost_of(plan), usable, bytes_used(plan.buffers) / plan.ub_size, cut)
+
+
+class NumberScan:
+    """For a tile that is one number. `start` is the host's tile, and `plan` is any plan of the call."""
+
+    def __init__(self, start: int, plan: Plan) -> None:
+        self.seen: dict[Any, Trial] = {}
+        self.step = plan.knob.step if plan.knob else 1
+        self.start = max(self.step, round_down(start, self.step))
+        elements = math.prod(plan.view)
+        # A tile that must be aligned can exceed the tensor, and a reader's may count something else than elements.
+        self.top = max(start, elements + self.step if plan.knob else max(2 * elements, 1024))
+        self._share = ceil_div(elements, plan.cores) if plan.knob is None else None
+        self._left_above = ""
+
+    def _doublings(self, tile: int) -> Iterator[int]:
+        while tile <= self.top:
+            yield tile
+            tile *= 2
+
+    def large_usable_tile(self) -> Generator[int, None, int]:
+        """A quick guess at the largest tile that is usable, by doubling and then by bisection. It proves nothing."""
+        best = 0
+        for tile in self._doublings(self.start):
+            yield tile
+            trial = self.seen[tile]
+            if trial.usable and (not best or trial != self.seen[best]):
+                best = tile
+            if trial.overfull or trial.cut:
+                break
+        tile = self.start
+        while not best and tile > self.step:
+            tile = max(self.step, round_down(tile // 2, self.step))
+            yield tile
+            best = tile if self.seen[tile].usable else 0
+        if not best:
+            return self.start
+
+        too_large = 2 * best
+        if too_large not in self.seen or self.seen[too_large].usable:
+            return best
+        grain = math.lcm(self.step, math.gcd(best, 32))  # keeps the alignment that the kernel may need
+        while (middle := round_down((best + too_large) // 2, grain)) > best:
+            yield middle
+            if self.seen[middle].usable:
+                best = middle
+            else:
+                too_large = middle
+        return best
+
+    def _even_tiles(self, largest: int) -> Iterator[int]:
+        """Those that cut a core's even share of the elements into equal pieces."""
+        if not self._share:
+            return
+        fewest = ceil_div(self._share, largest)
+        for pieces in range(fewest, fewest + _EVEN_TILES):
+            for alignment in _ALIGNMENTS:
+                yield round_up(ceil_div(self._share, pieces), alignment)
+
+    def _has_room_past(self, overfull: int) -> Generator[int, None, int]:
+        """A host may cut a tile finer when it is very large. Returns a larger tile that is not overfull, or 0."""
+        for tile in self._doublings(2 * overfull):
+            yield tile
+            if self.seen[tile].fill is not None and not self.seen[tile].overfull:
+                return tile
+        return 0
+
+    def tiles(self) -> Iterator[int]:
+        middle = yield from self.large_usable_tile()
+        yield from self._even_tiles(middle)
+        yield from range(middle, 0, -self.step)  # small tiles are the least promising, and the dearest to follow
+        roomy = 0
+        for tile in range(middle, self.top + 1, self.step):
+            yield tile
+            if self.seen[tile].cut:
+                return
+            if self.seen[tile].overfull and tile > roomy:
+                roomy = yield from self._has_room_past(tile)
+                if not roomy:
+                    self._left_above = _OVERFULL_WORDS
+                    return
+        self._left_above = f"tiles above {self.top:,}, which is more than the whole tensor"
+
+    def not_tried(self, *, stopped: bool) -> list[str]:
+        if not stopped:
+            return [self._left_above] if self._left_above else []
+        low, high = self._longest_run()
+        return [f"most tiles outside {low:,} to {high:,}"]
+
+    def _longest_run(self) -> tuple[int, int]:
+        """The ends of the longest stretch in which every tile was tried."""
+        runs = []
+        for low in self.seen:
+            if low - self.step not in self.seen:
+                high = low
+                while high + self.step in self.seen:
+                    high += self.step
+                runs.append((low, high))
+        return max(runs, key=lambda run: run[1] - run[0], default=(self.start, self.start))
+
+
+class TupleScan:
+    """For a tile with a size on each axis. `start` is the host's tile, and `plan` is any plan of the call."""
+
+    def __init__(self, start: Shape, plan: Plan) -> None:
+        self.seen: dict[Any, Trial] = {}
+        self.start, self._view = start, plan.view
+        self._is_large = math.prod(plan.view) > _LARGE_TENSOR
+        self._follows_view = len(start) == len(plan.view)
+        self._left: dict[str, None] = {}  # what was passed over, in words
+
+    def _length(self, axis: int) -> int:
+        return self._view[axis] if self._follows_view else math.prod(self._view)
+
+    def _neighbours(self, tile: Shape) -> Iterator[Shape]:
+        """One size doubled, one halved, or both."""
+        axes = [None, *range(len(tile))]
+        for doubled in axes:
+            for halved in axes:
+                sizes = list(tile)
+                if doubled is not None and sizes[doubled] < self._length(doubled):
+                    sizes[doubled] *= 2
+                if halved is not None:
+                    sizes[halved] = max(1, sizes[halved] // 2)
+                yield tuple(sizes)
+
+    def _climb(self) -> Iterator[Shape]:
+        """From the host's tile to its best neighbour, for as long as that is better."""
+        here = self.start
+        yield here
+        while True:
+            neighbours = list(self._neighbours(here))
+            yield from neighbours
+            usable = [tile for tile in [here, *neighbours] if self.seen[tile].usable]
+            best = min(usable, key=lambda tile: self.seen[tile].cost, default=here)
+            if best == here:
+                return
+            here = best
+
+    def _is_taken(self, head: Shape, others: list[Shape]) -> Generator[Shape, None, bool]:
+        """Whether `head` has a plan with the rest of any of these tiles. It saves a scan of nothing but refusals."""
+        for other in others:
+            tile = (*head, *other[len(head) :])
+            yield tile
+            if self.seen[tile].fill is not None:
+                return True
+        self._left["tiles whose first sizes were refused with the other sizes that had a plan"] = None
+        return False
+
+    def _next_size(self, size: int, length: int, trial: Trial) -> int:
+        if not (self._is_large and self._follows_view and trial.usable):
+            return size + 1
+        # Of the sizes that cut an axis into as many pieces, the least is the most even.
+        following = ceil_div(length, ceil_div(length, size) - 1)
+        if following > size + 1:
+            self._left["all but the least of the sizes that cut an axis into as many pieces"] = None
+        return following
+
+    def _starting_with(self, head: Shape) -> Generator[Shape, None, Shape | None]:
+        """The tiles whose first sizes are `head`, from the least. Returns the least that has a plan."""
+        axis = len(head)
+        length = self._length(axis)
+        least = None
+        size = 1
+        while size <= max(2 * length, self.start[axis]):  # a size that must be aligned can exceed the tensor's
+            longer = (*head, size)
+            planned: Shape | None = None
+            if len(longer) == len(self.start):
+                yield longer
+                planned = None if self.seen[longer].fill is None else longer
+            elif not self._is_large or (yield from self._is_taken(longer, [self.start, least or self.start])):
+                planned = yield from self._starting_with(longer)
+            if planned is None:
+                size += 1
+                continue
+            least = least or planned
+            if size >= length:
+                break
+            if self.seen[planned].overfull:
+                self._left[_OVERFULL_WORDS] = None
+                break
+            size = self._next_size(size, length, self.seen[planned])
+        return least
+
+    def tiles(self) -> Iterator[Shape]:
+        yield from self._climb()
+        yield from self._starting_with(())
+
+    def not_tried(self, *, stopped: bool) -> list[str]:
+        if stopped:
+            return ["most tiles, apart from the smallest and some doublings and halvings of the host's"]
+        return list(self._left)
