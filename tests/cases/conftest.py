@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from opsbook import cases
+from opsbook.cases import filling
 from opsbook.cli import main
 
 
@@ -17,6 +18,24 @@ def listed(tmp_path):
         return cases.read(path, **options)
 
     return read
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """The path of a workbook with these rows, by sheet."""
+    import openpyxl
+
+    def save(**sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "list.xlsx")
+        return tmp_path / "list.xlsx"
+
+    return save
 
 
 @pytest.fixture
@@ -57,3 +76,9 @@ def command(capsys, tmp_path, monkeypatch):
         return err if status == 2 else json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
 
     return call
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(filling, "_CALLS", 1500)
+    monkeypatch.setattr(filling, "_CORNER_CALLS", 200)

@@ -12,12 +12,6 @@ LISTS = VECTORS / "cases"
 filled = cache(cases.fill)
 
 
-@pytest.fixture
-def quick(monkeypatch):
-    monkeypatch.setattr(filling, "_CALLS", 1500)
-    monkeypatch.setattr(filling, "_CORNER_CALLS", 200)
-
-
 @pytest.mark.slow
 def test_the_mx_list_would_have_caught_each_overrun(tmp_path):
     cases.write(tmp_path / "mx.csv", filled("mx_quant"))

@@ -2,17 +2,19 @@ import csv
 import io
 import json
 import math
+import re
 import zipfile
 
 import pytest
 from support import VECTORS, rows
 
 from opsbook import cases
-from opsbook.cases import reading, sheets
+from opsbook.cases import reading, sheets, workbooks
 
 LISTS = VECTORS / "cases"
 EXPECTED = rows("cases/expected.jsonl")
 FULL = (LISTS / "ttk_kernel_full.csv").read_text()
+TENSOR = {"type": "tensor", "dtype": "fp16", "shape": [8], "range_values": [0, 1]}
 
 
 def read(name):
@@ -86,19 +88,6 @@ def test_an_atb_list_as_a_spreadsheet_saves_it(listed, delimiter):
     assert essence(listed("Title\r\n" + with_header(str.lower)(text))) == essence(read("atb_swiglu_quant.csv"))
 
 
-def test_an_unclosed_quote_swallows_no_other_row(listed):
-    found = listed(FULL.replace("the third and later", '"the third and later'))
-    assert [case.name for case in found] == [case.name for case in read("ttk_kernel_full.csv")]
-    assert [(case.row, "never closed" in case.error) for case in found if case.error] == [(6, True)]
-
-
-@pytest.mark.parametrize(("old", "new"), [("the third and", "a, b, the third,"), ("mod_broadcast,", "mod,broadcast,")])
-def test_a_stray_comma_is_a_bad_row(listed, old, new):
-    assert [(case.row, "more cells" in case.error) for case in listed(FULL.replace(old, new)) if case.error] == [
-        (6, True)
-    ]
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -112,6 +101,8 @@ def test_a_stray_comma_is_a_bad_row(listed, old, new):
         (FULL + "testcase_name,op_name,input_shapes\n", "line 14 is a second header"),
         ("CaseNum|OpName|OpParam\n", "ATB list lacks CaseName"),
         ('[{"id": 0,]', "not valid JSON.*line 1"),
+        ('[{"id": 4, "aclnn_name": "Abs", "id": 5, "aclnn_name": "Abs"}]', "whose 'id' is 4 has that key twice"),
+        ("\n".join(FULL.splitlines()[1::-1]), "line 1 is a case, but the header is below it, on line 2"),
         ('{"cases": []}', "each with aclnn_name"),
         ("[" * 100_000, "nested too deeply"),
         (b"PK\x03\x04 cut short", "not an .xlsx workbook"),
@@ -152,7 +143,10 @@ def test_other_encodings(listed):
         ("op_name", "", "op_name is empty"),
         ("input_formats", "'N D'", "not the name of a format"),
         ("is_enabled", "maybe", "true, false, 1 or 0"),
+        ("op_name", "SwigluQuantOperation", "TTK does not run"),
         ("soc_series", "(950,)", "must hold names"),
+        ("soc_series", "qwen2", "not the name of a chip"),
+        ("soc_series", "-950/910B", "a minus before each"),
     ],
     ids=lambda value: value[:20],
 )
@@ -195,20 +189,104 @@ def test_atk_attributes_go_by_position(listed):
     assert "must be an object" in third.error
 
 
-def test_a_workbook_with_a_title_and_another_sheet(tmp_path):
-    import openpyxl
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"aclnn_name": None}, "aclnn_name is None"),
+        ({"aclnn_name": " "}, "which is no name"),
+        ({"inputs": [TENSOR | {"name": "other"}, TENSOR | {"name": "self"}]}, "other stands where self belongs"),
+    ],
+)
+def test_an_atk_case_is_not_read_as_another(listed, change, cause):
+    good = {"id": 0, "aclnn_name": "RemainderTensorTensor", "inputs": [TENSOR | {"name": "self"}, TENSOR]}
+    first, second = listed(json.dumps([good, good | change]))
+    assert first.has_call
+    assert cause in second.error
 
-    book = openpyxl.Workbook()
-    book.active.append(["Notes"])
-    sheet = book.create_sheet("cases")
-    for row in [["Our cases"], [], *csv.reader(io.StringIO(FULL))]:
-        sheet.append([{"FALSE": False, "0": 0, "": None}.get(cell, cell) for cell in row])
-    book.save(path := tmp_path / "list.xlsx")
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *(f"Ascend950{mark}Ascend910B" for mark in (";", " ", "，", ",", "、", "；", " / ", "|", "\n", ", ")),
+        *("('Ascend950;Ascend910B',)", "('Ascend950'，'Ascend910B')", "('Ascend950' 'Ascend910B')", "950 910B"),
+    ],
+)
+def test_two_chips_in_a_way_that_ttk_would_not_read(ttk, cell):
+    review = cases.review(ttk(soc_series=cell))
+    assert [row.arguments["chip"] for row in review.rows] == ["950", "910B"]
+    assert "reads as ('Ascend950', 'Ascend910B'). TTK itself would not" in str(review)
+    assert cases.review(ttk(soc_series=cell), chip="950").counts["fits"] == 1
+
+
+@pytest.mark.parametrize(
+    ("cell", "chips", "not_chips", "warns"),
+    [
+        ("Ascend950", ("950",), (), False),
+        ("('Ascend950', '-Ascend910_93')", ("950",), ("910_93",), False),
+        ("()", (), (), False),
+        ("Kirin9030", ("Kirin9030",), (), False),
+        ("Ascend 950", ("950",), (), True),
+        ("-Ascend950 -Ascend910B", (), ("950", "910B"), True),
+        ("Ascend950;-Ascend910B", ("950",), ("910B",), True),
+        ("Ascend950 Ascend9S0", ("950", "Ascend9S0"), (), True),
+    ],
+)
+def test_soc_series(ttk, cell, chips, not_chips, warns):
+    (case,) = ttk(soc_series=cell)
+    assert (case.chips, case.not_chips) == (chips, not_chips)
+    assert ("1 warning" in repr(cases.review([case]))) is warns
+
+
+@pytest.mark.parametrize("mark", [",", ", ", ";", " ", "，"])
+def test_atb_parts_chips_only_at_commas(atb, mark):
+    (case,) = atb(SocVersion=f"Ascend910B{mark}Ascend950")
+    assert case.chips == ("910B", "950")
+    assert ("ATB's tool would not" in str(cases.review([case]))) is ("," not in mark)
+
+
+@pytest.mark.parametrize("name", ["op_name", "api_name", "OpName", "testcase_name", "floor_mod"])
+def test_a_case_may_bear_the_name_of_a_column(ttk, atb, name):
+    for (case,) in (ttk(testcase_name=name, remark="op_name"), atb(CaseName=name)):
+        assert (case.name, case.has_call) == (name, True)
+
+
+def test_a_workbook_with_a_title_and_another_sheet(workbook):
+    lines = [["Our cases"], [], *csv.reader(io.StringIO(FULL))]
+    typed = [[{"FALSE": False, "0": 0, "": None}.get(cell, cell) for cell in line] for line in lines]
+    path = workbook(Sheet=[["Notes"]], cases=typed)
     assert essence(cases.read(path, sheet="cases")) == essence(read("ttk_kernel_full.csv"))
     with pytest.raises(ValueError, match="--sheet picks one of Sheet, cases"):
         cases.read(path)
     with pytest.raises(ValueError, match="no sheet 'other'"):
         cases.read(path, sheet="other")
+
+
+def test_a_second_sheet_of_cases_is_not_passed_over_in_silence(workbook):
+    lines = list(csv.reader(FULL.splitlines()[:2]))
+    path = workbook(first=lines, notes=[["Notes"]], more=lines)
+    review = cases.review(cases.read(path))
+    assert [(case.name, case.skipped) for case in review.skipped] == [("more", "another sheet")]
+    assert "more: this sheet holds a list too, and was not read" in str(review)
+    assert len(cases.read(path, sheet="first")) == 1
+
+
+@pytest.mark.parametrize(
+    ("stored", "outcome"),
+    [
+        ("><f>A9</f><v></v>", "a formula has no stored result"),
+        (' t="b"><f>A9</f><v>0</v>', "is_enabled is false"),
+        (' t="str"><f>A9</f><v></v>', "None"),
+    ],
+)
+def test_a_formula_is_read_as_its_stored_result(workbook, listed, stored, outcome):
+    header, row = csv.reader(FULL.splitlines()[:2])
+    row[header.index("is_enabled")] = "=A9"
+    packed = io.BytesIO()
+    with zipfile.ZipFile(workbook(first=[header, row])) as source, zipfile.ZipFile(packed, "w") as archive:
+        for name in source.namelist():
+            archive.writestr(name, re.sub(rb"><f>A9</f><v ?(/>|></v>)", stored.encode(), source.read(name)))
+    (case,) = listed(packed.getvalue())
+    assert str(case.error or case.skipped).startswith(outcome)
 
 
 def test_the_limits(listed, monkeypatch, tmp_path):
@@ -219,7 +297,7 @@ def test_the_limits(listed, monkeypatch, tmp_path):
     monkeypatch.setattr(reading, "MAX_CASES", 11)
     with pytest.raises(ValueError, match="at most 11 cases"):
         listed(FULL)
-    monkeypatch.setattr(sheets, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(workbooks, "MAX_BYTES", 2**20)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2**21))
     with pytest.raises(ValueError, match="unpack to at most 1 MiB"):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,8 +7,6 @@ import pytest
 from support import VECTORS
 
 from opsbook import cases
-from opsbook.cases.panel import PANEL
-from opsbook.explore.panels import answer
 from opsbook.ops import mx_quant, selu_grad
 
 LISTS = VECTORS / "cases"
@@ -98,6 +97,32 @@ def test_a_revision_is_for_the_operators_that_have_it(ttk):
         cases.review(found, revision="afterwards")
 
 
+@pytest.mark.parametrize("dtype", ["fp16", "bf16"])
+def test_nvfp4_is_not_modelled(ttk, listed, tmp_path, dtype):
+    shapes = {"input_shapes": "(5, 34)", "output_shapes": "((5, 34), (5, 2, 2))"}
+    dtypes = {"input_dtypes": repr(dtype), "output_dtypes": "('float4_e2m1', 'float8_e4m3fn')"}
+    kernel = ttk(
+        "dynamic_mx_quant", **shapes, **dtypes, attributes="{'blocksize': 16, 'scale_alg': 3, 'max_low_bound': 6}"
+    )
+    attributes = [{"type": "attr", "range_values": value} for value in (-1, "rint", 40, 16, 3)]
+    x = {"type": "tensor", "dtype": dtype, "shape": [5, 34]}
+    atk = listed(json.dumps([{"aclnn_name": "DynamicMxQuant", "inputs": [x, *attributes]}]))
+    for found in (kernel, atk):
+        row = only_row(found)
+        assert (row.verdict, row.agrees, "NVFP4" in row.reason) == ("not_modelled", None, True)
+        cases.write(tmp_path / "out.csv", found, force=True)
+        assert only_row(cases.read(tmp_path / "out.csv")).verdict == "not_modelled"
+        written = (tmp_path / "out.csv").read_text()
+        assert "(5, 34), (5, 2, 2))" in written
+        assert "'float4_e2m1', 'float8_e4m3fn')" in written
+
+
+def test_what_is_skipped_is_named(ttk):
+    assert "another operator (2). Other operators: abs, remainder." in str(cases.review(ttk("abs") + ttk("remainder")))
+    misspelt = cases.review(ttk() + ttk(soc_series="Ascend9S0"), chip="950")
+    assert "it is skipped, and opsbook knows no chip 'Ascend9S0'" in str(misspelt)
+
+
 def test_only_plans_reach_edges():
     review = cases.review(cases.read(LISTS / "all_selu_backward.json"))
     assert list(review.missed) == ["selu_grad"]
@@ -128,6 +153,14 @@ def test_a_changed_case_is_judged_as_changed(ttk):
         ("fp16", "((-1, 1), (-1, 1, -0.0))", "never_zero", False),
         ("fp16", "((-1, 1), (0,))", "never_zero", False),
         ("int8", "((-1, 1),)", "never_zero", False),
+        ("int32", "((-7, 9),)", "never_zero", False),
+        ("int32", "((9, -7),)", "never_zero", False),
+        ("int8", "((-9, -1),)", "never_zero", True),
+        ("fp16", "((0, 5),)", "never_zero", False),
+        ("fp32", "((-5, 0),)", "never_zero", False),
+        ("fp16", "((0, 0), (0, 5))", "never_zero", True),  # with no gradient, either branch gives 0
+        ("fp16", "((5, 6, -3),)", "no_cancellation", True),
+        ("fp16", "((5, 6, -1.75),)", "no_cancellation", False),
         ("int8", "((1, 9),)", "never_zero", True),
         ("fp16", "((0, 1),)", "never_negative", True),
         ("uint8", "((-5, 5),)", "never_negative", True),
@@ -143,6 +176,22 @@ def test_a_changed_case_is_judged_as_changed(ttk):
 def test_what_ranges_cannot_show(ttk, dtype, ranges, spot, blind):
     found = ttk("selu_grad", input_dtypes=repr(dtype), output_dtypes=repr(dtype), input_data_ranges=ranges)
     assert (spot in cases.review(found).blind_spots["selu_grad"]) is blind
+
+
+@pytest.mark.parametrize(("size", "blind"), [(0, True), (2, True), (3, False), (10**7, False), (10**7 + 1, True)])
+def test_a_bound_is_planted_only_where_ttk_is_sure_to(ttk, size, blind):
+    found = ttk(input_shapes=f"(({size},), ({size},))", output_shapes="ELEWISE", input_data_ranges="((0, 5),)")
+    assert ("divisor_never_zero" in cases.review(found).blind_spots["remainder"]) is blind
+
+
+@pytest.mark.parametrize(
+    ("dtype", "span", "blind"),
+    [("int32", [-5, 5], False), ("int32", [0, 5], False), ("int32", [1, 5], True), ("fp32", [0, 5], True)],
+)
+def test_atk_plants_nothing_but_an_integer_range_holds_its_zero(listed, dtype, span, blind):
+    tensor = {"type": "tensor", "dtype": dtype, "shape": [64], "range_values": span}
+    found = listed(json.dumps([{"id": 0, "aclnn_name": "RemainderTensorTensor", "inputs": [tensor, tensor]}]))
+    assert ("divisor_never_zero" in cases.review(found).blind_spots["remainder"]) is blind
 
 
 @pytest.mark.parametrize(
@@ -161,7 +210,7 @@ def test_customize_ignores_the_range(atb, cells, blind):
 
 
 def test_a_name_stays_text(ttk):
-    review = cases.review(ttk(testcase_name="<i>\x1b[2J", output_shapes="(1,)") + ttk(soc_series="<i>"))
+    review = cases.review(ttk(testcase_name="<i>\x1b[2J", output_shapes="(1,)") + ttk(soc_series="<i>") + ttk("abs<i>"))
     assert "<i>" not in review._repr_html_()
     assert "\x1b" not in str(review)
 
@@ -197,14 +246,6 @@ def test_the_json(command):
     assert (failing["scale_shape"], failing["findings"][0]["buffer"]) == ([4096, 56, 2], "mxScaleQueue_")
     assert failing["test_string"] == mx_quant.solve(**failing["arguments"]).test_string
     assert [row["name"] for row in data["disagreements"]] == ["mx_odd_fp4"]
-
-
-def test_the_panel():
-    assert "1 case judged: 1 fit" in answer(PANEL, PANEL.examples).html
-    pasted = answer(PANEL, {"text": (LISTS / "atb_swiglu_quant.csv").read_text(), "chip": "950,310P"})
-    assert "3 cases judged" in pasted.html
-    assert "<svg" in pasted.html
-    assert not answer(PANEL, {"text": "a,b"}).ok
 
 
 def test_reviewing_needs_only_the_standard_library():

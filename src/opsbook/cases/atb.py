@@ -3,24 +3,32 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..hardware.dtypes import parse_dtype
-from ..ops.case_lists import Entry, Listing, Signature, Tensor, Values
+from ..ops.case_lists import Entry, Listing, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int
-from .case import NO_ERROR, Case, case_of, chip_label, format_named, is_displaced, soc_name
-from .literals import number, shape_in
-from .sheets import Record, Sheet, as_text, from_text
+from ..text.spreadsheets import as_text, from_text
+from .calls import Call, is_api_name, with_call
+from .case import NO_ERROR, Case
+from .chip_names import ListedChips, listed_chips, soc_name
+from .literals import format_named, number, shape_in
+from .placement import unless_misread
+from .sheets import Record, Sheet
 
 COLUMNS = (
     *("CaseNum", "CaseName", "OpName", "OpParam", "InNum", "InDType", "InFormat", "InShape"),
     *("OutNum", "OutDType", "OutFormat", "OutShape", "DataGenType", "DataGenRange", "InTensorFile", "OutTensorFile"),
     *("TestType", "TestLevel", "FromModel", "SocVersion", "ExpectedError"),
 )
-_NEVER_BY_DEFAULT = ("910", "310B")
+# The kinds of cell that some of the columns can hold. A row that has moved puts another kind into one of them.
+_KINDS_BY_COLUMN = {"OpParam": ("dict",), "InNum": ("number",), "ExpectedError": ("text",)}
+_DEFAULT_CHIPS = ListedChips(ruled_out=("910", "310B"))
+_DEFAULT_VALUES = Values(-5, 5)
 _SPELLINGS = {"bfloat16": "bf16", "float32": "float", "float64": "double"}
 _CONSTANTS = {"zero": Values(0, 0), "one": Values(1, 1)}
 
@@ -35,21 +43,29 @@ def _shape(column: str, text: str) -> Shape:
     return shape_in(column, "a tensor", list(map(int, text.split(","))))
 
 
+def _one_each(record: Record, side: str, part: str, count: int) -> list[str]:
+    found = _parts(record, side + part)
+    if len(found) != count or not all(found):
+        raise ValueError(f"{side}Num is {count}, but {side}{part} has {counted(sum(map(bool, found)), 'item')}")
+    return found
+
+
 def _tensors(record: Record, side: str) -> list[Tensor]:
     count = parse_int(f"{side}Num", record.get(f"{side}Num").removesuffix(".0"), 1)
-    shapes, dtypes, formats = columns = [_parts(record, side + part) for part in ("Shape", "DType", "Format")]
-    for part, found in zip(("Shape", "DType", "Format"), columns, strict=True):
-        if len(found) != count or not all(found):
-            found_count = counted(sum(map(bool, found)), "item")
-            raise ValueError(f"{side}Num is {count}, but {side}{part} has {found_count}")
+    shapes, dtypes, formats = (_one_each(record, side, part, count) for part in ("Shape", "DType", "Format"))
     return [
         Tensor(_shape(f"{side}Shape", shape), parse_dtype(dtype), None, format_named(form))
         for shape, dtype, form in zip(shapes, dtypes, formats, strict=True)
     ]
 
 
+def _part_for(record: Record, column: str, index: int) -> str:
+    parts = _parts(record, column)
+    return parts[index].lower() if index < len(parts) else ""
+
+
 def _values(record: Record, listing: Listing, index: int) -> Values | None:
-    kind, span = ([*_parts(record, column)[index:], ""][0].lower() for column in ("DataGenType", "DataGenRange"))
+    kind, span = _part_for(record, "DataGenType", index), _part_for(record, "DataGenRange", index)
     if record.get("InTensorFile"):
         return None
     if kind in ("", "customize"):
@@ -58,7 +74,9 @@ def _values(record: Record, listing: Listing, index: int) -> Values | None:
         return _CONSTANTS[kind]
     if kind != "random":
         raise ValueError(f"DataGenType must be random, zero, one or customize, not {quoted(kind)}")
-    bounds = (span or "-5,5").split(",")
+    if not span:
+        return _DEFAULT_VALUES
+    bounds = span.split(",")
     if len(bounds) != 2:
         raise ValueError(f"DataGenRange must be two numbers with a comma between, not {quoted(span)}")
     return Values(number("DataGenRange", bounds[0]), number("DataGenRange", bounds[1]))
@@ -74,34 +92,46 @@ def _parameters(text: str) -> dict[str, Any]:
     return found
 
 
-def _details(record: Record, api: str, listing: Listing, signature: Signature) -> dict[str, Any]:
-    if record.fault:
-        raise ValueError(record.fault)
+def _chips(text: str) -> tuple[ListedChips, str]:
+    """The chips, and a warning if ATB's tool would not find them all."""
+    chips = listed_chips("SocVersion", [text])
+    if chips.ruled_out:
+        raise ValueError(f"SocVersion is {quoted(text)}, but it can only name the chips that a case runs on")
+    if not chips.named:
+        return _DEFAULT_CHIPS, ""
+    if len(chips.named) == len(text.strip(",").split(",")):
+        return chips, ""
+    clean = ",".join(map(soc_name, chips.named))
+    rule = "ATB's tool would not, since it parts names only at commas"
+    return chips, f"SocVersion is {quoted(text)}, which opsbook reads as {clean}. {rule}: write it so"
+
+
+def _call(record: Record, soc_version: str, api: str, listing: Listing) -> Call:
     expects = record.get("ExpectedError").upper()
     if not re.fullmatch(rf"{NO_ERROR}|[CISE]:\w+", expects):
         raise ValueError(f"ExpectedError must be {NO_ERROR} or like I:ERROR_INVALID_PARAM, not {quoted(expects)}")
-    inputs = tuple(x._replace(values=_values(record, listing, at)) for at, x in enumerate(_tensors(record, "In")))
+    inputs = []
+    for index, tensor in enumerate(_tensors(record, "In")):
+        inputs.append(tensor._replace(values=_values(record, listing, index)))
     inferred = record.get("TestType").lower() == "generalization"
     outputs = None if inferred else tuple(_tensors(record, "Out"))
-    chips = tuple(chip_label(name) for name in record.get("SocVersion").split(",") if name)
-    return {
-        "listed": Entry(api, inputs, outputs, _parameters(record.get("OpParam"))),
-        "expects": expects,
-        "chips": chips,
-        "not_chips": () if chips else _NEVER_BY_DEFAULT,
-    }
+    chips, warning = _chips(soc_version)
+    return Call(Entry(api, tuple(inputs), outputs, _parameters(record.get("OpParam"))), chips, expects, warning)
 
 
 def read(sheet: Sheet, file: str) -> Iterator[Case]:
     sheet.require("ATB", COLUMNS)
     for spaced in sheet:
-        record = spaced._replace(cells={key: cell and "".join(cell.split()) for key, cell in spaced.cells.items()})
-        name, api = from_text(record.get("CaseName")) or str(record.row), re.sub(r"_\d+$", "", record.get("OpName"))
-        place: dict[str, Any] = {"format": "atb", "file": file, "row": record.row, "line": record.line}
-        if api.isidentifier() and not is_displaced(api, record):
-            yield case_of(name, api, partial(_details, record, api), **place)
+        # ATB's tool deletes every space first. Only between two chips can one have meant something.
+        record = spaced._replace(cells={key: "".join(cell.split()) for key, cell in spaced.cells.items()})
+        name = from_text(record.get("CaseName")) or str(record.row)
+        api = re.sub(r"_\d+$", "", record.get("OpName"))
+        case = Case(name, format="atb", file=file, row=record.row, line=record.line, api=api)
+        if is_api_name(api):
+            case = with_call(case, partial(_call, record, spaced.get("SocVersion"), api))
         else:
-            yield Case(name, error=record.fault or f"OpName is {quoted(api) if api else 'empty'}", **place)
+            case = replace(case, error=f"OpName is {quoted(api) if api else 'empty'}")
+        yield unless_misread(case, spaced, _KINDS_BY_COLUMN)
 
 
 def _tensor_cells(side: str, tensors: Sequence[Tensor]) -> dict[str, Any]:
@@ -119,7 +149,7 @@ def plain_name(name: str) -> str:
 
 
 def _row(place: int, case: Case, entry: Entry) -> list[str]:
-    ranges = [tensor.values or Values(-5, 5) for tensor in entry.inputs]
+    ranges = [tensor.values or _DEFAULT_VALUES for tensor in entry.inputs]
     chips = ("910B" if chip == "910_93" else chip for chip in case.chips)
     cells = {
         "CaseNum": place,
@@ -129,7 +159,7 @@ def _row(place: int, case: Case, entry: Entry) -> list[str]:
         **_tensor_cells("In", entry.inputs),
         **_tensor_cells("Out", entry.outputs or ()),
         "DataGenType": ";".join("random" for _ in ranges),
-        "DataGenRange": ";".join(f"{low:.9g},{high:.9g}" for low, high, _ in ranges),
+        "DataGenRange": ";".join(f"{values.low:.9g},{values.high:.9g}" for values in ranges),
         "SocVersion": ",".join(dict.fromkeys(map(soc_name, chips))),
         "ExpectedError": case.expects,
     }

@@ -1,20 +1,23 @@
 """Search for small cases that reach the edges which a list misses."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from itertools import count
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 from ..hardware.chips import FAMILIES
 from ..hardware.dtypes import item_size
 from ..ops import OPERATORS, find_operator
 from ..ops.params import arguments
-from ..search.rows import Row, attempt
+from ..search.rows import Row, attempt, words_of
 from ..search.shrinking import Smallest
+from ..text.display import Block, Line, Table
 from ..text.errors import NotModelled
-from .case import Case, Progress, chips_in, listing_of
-from .judging import default_chip
+from .case import Case, Progress, listing_of
+from .chip_names import asked_chips
+from .coverage import Coverage
+from .judging import CaseRow, default_chip
 from .reviewing import Review, reviewed
+from .writing import unused_name
 
 MAX_TENSOR_BYTES = 2**30
 _LEAST_ELEMENTS = 64  # with fewer, the values that a test draws would show little
@@ -25,10 +28,11 @@ def _chips(operator: str, chip: str | None) -> list[str]:
     """Those asked for, or else one for each architecture on which the operator has plans, its default first."""
     declared = OPERATORS[operator]
     usual = arguments(declared.params, declared.examples)
-    for label in (asked := chips_in(chip)):
-        if (row := attempt(declared.function, usual | {"chip": label})).plan is None:
-            raise (ValueError if row.verdict == "refused" else NotModelled)(row.reason)
-    if asked:
+    if asked := asked_chips(chip):
+        for label in asked:
+            row = attempt(declared.function, usual | {"chip": label})
+            if row.plan is None:
+                raise ValueError(row.reason) if row.verdict == "refused" else NotModelled(row.reason)
         return asked
     by_arch: dict[str, str] = {}
     for family in (default_chip(operator), *FAMILIES):
@@ -37,71 +41,124 @@ def _chips(operator: str, chip: str | None) -> list[str]:
     return list(by_arch.values())
 
 
-def _bytes(operator: str, row: Row) -> int:
-    """Of the call's largest tensor."""
-    listing = listing_of(operator)
-    entry = listing.entry(row.arguments)
-    return max(math.prod(one.shape or ()) * item_size(one.dtype) for one in (*entry.inputs, *listing.outputs(entry)))
-
-
 def _edges(row: Row) -> frozenset[str]:
     return row.plan.edges if row.plan else frozenset()
 
 
-def _found(operator: str, missed: Sequence[str], setting: dict[str, Any], progress: Progress | None) -> list[Row]:
-    """A small call for each edge that the searches reach. They come largest first."""
-    wanted, best, tiny = set(missed), dict[Hashable, Row](), dict[Hashable, Row]()
+class _EdgeSearch:
+    """Looks for a small call that reaches each missed edge of one operator, on one chip."""
 
-    def marks(row: Row) -> list[str]:
-        edges = sorted(_edges(row) & wanted)
+    def __init__(self, coverage: Coverage, chip: str) -> None:
+        self.operator, self.chip, self._missed = coverage.operator, chip, coverage.missed
+        self._listing = listing_of(self.operator)
+        self._setting = {"chip": chip}
+        if coverage.revision and "revision" in OPERATORS[self.operator].examples:
+            self._setting["revision"] = coverage.revision
+        self._best: dict[Hashable, Row] = {}  # by edge
+        self._tiny: dict[Hashable, Row] = {}  # by edge; used only where nothing larger reaches it
+
+    def _bytes(self, row: Row) -> int:
+        """Of the call's largest tensor."""
+        entry = self._listing.entry(row.arguments)
+        tensors = (*entry.inputs, *self._listing.outputs(entry))
+        return max(math.prod(tensor.shape or ()) * item_size(tensor.dtype) for tensor in tensors)
+
+    def _wanted_edges(self, row: Row) -> list[str]:
+        """The missed edges that a call reaches. A tiny call is set aside, so that the search does not shrink to it."""
+        edges = sorted(_edges(row).intersection(self._missed))
         if row.plan and 0 < math.prod(row.plan.view) < _LEAST_ELEMENTS:
-            tiny.update(dict.fromkeys(edges, row))
+            self._tiny.update(dict.fromkeys(edges, row))
             return []
         return edges
 
-    for corner in ({}, *listing_of(operator).corners) if wanted else ():
-        search = Smallest(operator, marks, {**corner, **setting}, calls=_CORNER_CALLS if corner else _CALLS)
-        for fraction in search.steps():
+    def steps(self) -> Iterator[float]:
+        """One search of all that a hunt tries, then a short one of each corner that the operator names."""
+        searches = [({}, _CALLS), *((corner, _CORNER_CALLS) for corner in self._listing.corners)]
+        done, total = 0, sum(calls for _, calls in searches)
+        for corner, calls in searches:
+            search = Smallest(self.operator, self._wanted_edges, {**corner, **self._setting}, calls=calls)
+            for fraction in search.steps():
+                yield (done + fraction * calls) / total
+            done += calls
+            for edge, row in search.found.items():
+                to_beat = self._bytes(self._best[edge]) if edge in self._best else MAX_TENSOR_BYTES
+                if self._bytes(row) < to_beat:
+                    self._best[edge] = row
+
+    def _fewest(self) -> list[Row]:
+        """The calls found, smallest first, without those whose missed edges the others reach too."""
+        distinct = {id(row): row for row in (self._tiny | self._best).values()}
+        largest_first = sorted(distinct.values(), key=self._bytes, reverse=True)
+        kept = largest_first
+        for row in largest_first:
+            others = [other for other in kept if other is not row]
+            reached_by_others = {edge for other in others for edge in _edges(other)}
+            if _edges(row).intersection(self._missed) <= reached_by_others:
+                kept = others
+        return kept[::-1]
+
+    def found(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """For each new case, the edge of its own that the fewest of them reach, and its arguments."""
+        rows = self._fewest()
+        reached_by = {edge: sum(edge in _edges(row) for row in rows) for edge in self._missed}
+        for row in rows:
+            rarest = min((edge for edge in self._missed if edge in _edges(row)), key=reached_by.__getitem__)
+            entry = self._listing.entry(row.arguments)
+            yield rarest, self._listing.arguments(entry._replace(outputs=self._listing.outputs(entry)))
+
+
+class Filling:
+    """New cases for all that a review misses. Each architecture has its own kernel, and so gets its own cases."""
+
+    def __init__(self, review: Review, taken: Collection[str], chip: str | None, revision: str | None) -> None:
+        """`taken` are the names that the list has already. `chip` and `revision` are the review's."""
+        self._review, self._taken, self._chip, self._revision = review, set(taken), chip, revision
+        self._chips = {operator: _chips(operator, chip) for operator in review.missed}
+        self.cases: list[Case] = []
+
+    def steps(self) -> Iterator[float]:
+        """Does the searches, and gives the fraction that is done now and then."""
+        lacking = [coverage for coverage in self._review._coverages if coverage.missed]
+        searches = [_EdgeSearch(coverage, chip) for coverage in lacking for chip in self._chips[coverage.operator]]
+        for number, search in enumerate(searches):
+            for fraction in search.steps():
+                yield (number + fraction) / len(searches)
+            suffix = f"_{search.chip}" if len(self._chips[search.operator]) > 1 else ""
+            for edge, call in search.found():
+                name = unused_name(f"{search.operator}_{edge}{suffix}", self._taken)
+                self._taken.add(name)
+                self.cases.append(Case(name, search.operator, call, chips=(search.chip,)))
+
+    def run(self, progress: Progress | None) -> list[Case]:
+        for fraction in self.steps():
             if progress:
-                progress(f"Filling {operator}", fraction)
-        for edge, row in search.found.items():
-            if _bytes(operator, row) < (_bytes(operator, best[edge]) if edge in best else MAX_TENSOR_BYTES):
-                best[edge] = row
-    rows = {id(row): row for row in (tiny | best).values()}
-    return sorted(rows.values(), key=lambda row: -_bytes(operator, row))
+                progress(f"Filling {', '.join(self._chips)}", fraction)
+        return self.cases
+
+    def outcome(self) -> tuple[list[CaseRow], dict[str, list[str]]]:
+        """The new cases as they are judged and, by operator, the edges that are still missed."""
+        added = reviewed(self.cases, self._chip, self._revision, None, list(self._chips))
+        left = {}
+        for operator, missed in self._review.missed.items():
+            left[operator] = [edge for edge in missed if edge in added.missed[operator]]
+        return added.rows, left
+
+    def blocks(self) -> Iterator[Block]:
+        rows, left = self.outcome()
+        if rows:
+            yield Table(("new case", "verdict", "call"), [(row.case.name, row.verdict, _in_words(row)) for row in rows])
+        for operator, edges in left.items():
+            for edge in edges:
+                yield Line(f"{edge}. {OPERATORS[operator].edges[edge]}", "Still missed")
+        if any(left.values()):
+            yield Line("The search found no tensor under 1 GiB that reaches those, which is no proof.")
 
 
-def _fewest(rows: Sequence[Row], missed: Collection[str]) -> list[Row]:
-    """Without those whose missed edges the others reach too. The rows come largest first, and go in that order."""
-    kept = list(rows)
-    for row in rows:
-        others = [other for other in kept if other is not row]
-        if _edges(row).intersection(missed) <= frozenset().union(*map(_edges, others)):
-            kept = others
-    return kept
-
-
-def _rarest_edge(row: Row, rows: Sequence[Row], missed: Sequence[str]) -> str:
-    return min((edge for edge in missed if edge in _edges(row)), key=lambda at: sum(at in _edges(one) for one in rows))
-
-
-def filled(
-    operator: str, review: Review, taken: Collection[str], chip: str | None, progress: Progress | None
-) -> list[Case]:
-    """`taken` are the names that the list has already. Each architecture has its own kernel, and gets its own cases."""
-    listing, missed, revision = listing_of(operator), review.missed[operator], review._revisions.get(operator)
-    fixed = {"revision": revision} if revision and "revision" in OPERATORS[operator].examples else {}
-    cases, chips = [], _chips(operator, chip)
-    for label in chips:
-        rows = _fewest(_found(operator, missed, {"chip": label, **fixed}, progress), missed)
-        for row in reversed(rows):
-            stem = f"{operator}_{_rarest_edge(row, rows, missed)}" + f"_{label}" * (len(chips) > 1)
-            names = (stem + f"_{number}" * (number > 1) for number in count(1))
-            name = next(name for name in names if name not in taken)
-            entry = listing.entry(row.arguments)
-            entry = entry._replace(outputs=listing.outputs(entry))
-            cases.append(Case(name, operator, listing.arguments(entry), chips=(label,)))
-    return cases
+def _in_words(row: CaseRow) -> str:
+    """The call, less what goes without saying."""
+    call = row.plan.arguments if row.plan else row.arguments
+    said = OPERATORS[str(row.case.operator)].texts(call).keys() - {"revision"}
+    return words_of({name: value for name, value in call.items() if name in said})
 
 
 def fill(
@@ -121,4 +178,4 @@ def fill(
     operator, cases = find_operator(op).name, list(cases)
     own = [case for case in cases if case.operator == operator]
     review = reviewed(own, chip, revision, progress, [operator])
-    return filled(operator, review, {case.name for case in cases}, chip, progress)
+    return Filling(review, {case.name for case in cases}, chip, revision).run(progress)

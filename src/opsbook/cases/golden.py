@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..numerics.formats import Array, numpy_dtype
-from .case import listings
+from .case import listings, operators_by_api
 
 _EN_DTYPES = ("float4_e2m1", "float4_e1m2", "float8_e8m0")
 _PROMOTED_FROM = {"float64": ("float32",), "float32": ("bfloat16", "float16")}
@@ -34,11 +34,13 @@ def _originals(inputs: Sequence[Array]) -> Iterator[list[Array]]:
 
 def golden(api: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> list[Array]:
     """The outputs of the kernel that TTK calls `api`, in order."""
-    compute = next(listing.golden for listing in listings().values() if api in listing.signatures and listing.golden)
+    compute = listings()[operators_by_api()[api]].golden
+    if compute is None:
+        raise ValueError(f"{api} has no golden for TTK")
     arrays = [np.asarray(values) for values in inputs]
     readings = list(_originals(arrays)) if keywords.get("golden_mode") == "Promote" else []
     results = [compute(reading, keywords) for reading in readings]
     # Either 16-bit type would do. Where that shows in the result, float32 is the golden that TTK asked for.
-    if len({tuple((values.tobytes(), dtype) for values, dtype in result) for result in results}) != 1:
-        results = [compute(arrays, keywords)]
-    return [values.view(_ttk_dtype(dtype)) for values, dtype in results[0]]
+    distinct = {tuple((values.tobytes(), dtype) for values, dtype in result) for result in results}
+    outputs = results[0] if len(distinct) == 1 else compute(arrays, keywords)
+    return [values.view(_ttk_dtype(dtype)) for values, dtype in outputs]

@@ -1,19 +1,17 @@
-"""One case, on each chip that it names: what opsbook says, and whether the list expects that."""
+"""Each case, on each chip that it names: what opsbook says, and whether the list expects that."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
-from ..hardware.chips import FAMILIES, parse_chip
+from ..hardware.chips import FAMILIES
 from ..ops import OPERATORS
 from ..ops.case_lists import NoTiling
-from ..search.rows import Row, verdict_of
+from ..search.rows import VERDICTS, Row, verdict_of
 from ..text.errors import NotModelled, Rejected, quoted
-from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listings
-
-# ATB's lists have one name for both.
-_ALSO_COVERS = {("atb", "910B"): "910_93"}
+from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listing_of
+from .chip_names import family_of, known_chip
 
 
 @dataclass
@@ -33,9 +31,13 @@ class CaseRow(Row):
     @property
     def agrees(self) -> bool | None:
         expects = self.case.expects
-        if self.verdict == "refused":
-            return expects != NO_ERROR and (expects in (ANY_ERROR, self.status) or self.status is None)
-        return None if self.verdict == "not_modelled" and self.plan is None else expects == NO_ERROR
+        if self.verdict == "not_modelled" and self.plan is None:
+            return None
+        if self.verdict != "refused":
+            return expects == NO_ERROR
+        if expects == NO_ERROR:
+            return False
+        return expects == ANY_ERROR or self.status is None or self.status == expects
 
     @property
     def says(self) -> str:
@@ -49,59 +51,112 @@ def default_chip(operator: str) -> str:
     return OPERATORS[operator].examples["chip"]
 
 
-def _family(label: str) -> str:
-    try:
-        return parse_chip(label).name
-    except ValueError:
-        return label
-
-
-def chips_of(case: Case, asked: Sequence[str]) -> list[str]:
+def _chips_of(case: Case, asked: Sequence[str]) -> list[str]:
     """Those that the case runs on; if any are asked for, then of those."""
-    excluded = set(map(_family, case.not_chips))
-    if asked:
-        named = set(map(_family, case.chips))
-        named |= {_ALSO_COVERS.get((case.format, family), family) for family in named}
-        return [chip for chip in asked if _family(chip) in (named or {_family(chip)}) - excluded]
-    if case.chips:
-        return [label for label in dict.fromkeys(case.chips) if _family(label) not in excluded]
-    default = default_chip(str(case.operator))
-    return [family for family in (default, *FAMILIES) if family not in excluded][:1]
+    ruled_out = {family_of(label) for label in case.not_chips}
+
+    def allowed(labels: Sequence[str]) -> list[str]:
+        return [label for label in dict.fromkeys(labels) if family_of(label) not in ruled_out]
+
+    if not case.chips:
+        return allowed(asked) if asked else allowed([default_chip(str(case.operator)), *FAMILIES])[:1]
+    if not asked:
+        return allowed(case.chips)
+    named = {family_of(label) for label in case.chips}
+    if case.format == "atb" and "910B" in named:  # ATB's lists have one name for both
+        named.add("910_93")
+    return [label for label in allowed(asked) if family_of(label) in named]
 
 
-def rows_of(case: Case, chips: Sequence[str] = (), revision: str | None = None) -> Iterator[CaseRow]:
+def _judged(case: Case, chip: str, revision: str | None) -> CaseRow:
+    call = {**(case.arguments or {}), "chip": chip}
+    if revision:
+        call["revision"] = revision
     entry = entry_of(case)
-    for label in chips_of(case, chips):
-        call = {**(case.arguments or {}), "chip": label} | ({"revision": revision} if revision else {})
-        try:
-            if label not in FAMILIES:
-                _require_known(label)
-            plan = listings()[str(case.operator)].judge(entry, call)
-        except Rejected as error:
-            yield CaseRow(call, "refused", None, str(error), case, error.status)
-        except NotModelled as error:
-            yield CaseRow(call, "fits" if isinstance(error, NoTiling) else "not_modelled", None, str(error), case)
-        else:
-            yield CaseRow(call, verdict_of(plan), plan, "", case)
-
-
-def _require_known(label: str) -> None:
+    if known_chip(chip) is None:
+        return CaseRow(call, "not_modelled", None, f"opsbook knows no chip {quoted(chip)}", case=case)
     try:
-        parse_chip(label)
-    except ValueError:
-        raise NotModelled(f"opsbook knows no chip {quoted(label)}") from None
+        plan = listing_of(case.operator).judge(entry, call)
+    except Rejected as error:
+        return CaseRow(call, "refused", None, str(error), case=case, status=error.status)
+    except NoTiling as reason:
+        return CaseRow(call, "fits", None, str(reason), case=case)
+    except NotModelled as error:
+        return CaseRow(call, "not_modelled", None, str(error), case=case)
+    return CaseRow(call, verdict_of(plan), plan, "", case=case)
+
+
+def rows_of(case: Case, chips: Sequence[str] = (), revision: str | None = None) -> list[CaseRow]:
+    return [_judged(case, chip, revision) for chip in _chips_of(case, chips)]
+
+
+class Verdicts:
+    """What became of each case of a list."""
+
+    def __init__(self) -> None:
+        self.rows: list[CaseRow] = []
+        self.counts = dict.fromkeys(VERDICTS, 0)
+        self.disagreements: list[CaseRow] = []
+        self.skipped: list[Case] = []
+        self.errors: list[Case] = []
+        self.warned: list[Case] = []  # those with a `warning`, whether they were judged or skipped
+
+    def add(self, case: Case, chips: Sequence[str], revision: str | None) -> None:
+        rows = rows_of(case, chips, revision) if case.has_call else []
+        if case.has_call and not rows:
+            case = _for_no_chip(case, chips)
+        if case.warning:
+            self.warned.append(case)
+        if case.error:
+            self.errors.append(case)
+        elif not rows:
+            self.skipped.append(case)
+        for row in rows:
+            self.rows.append(row)
+            self.counts[row.verdict] += 1
+            if row.agrees is False:
+                self.disagreements.append(row)
+
+    @property
+    def any_checked(self) -> bool:
+        return len(self.rows) > self.counts["not_modelled"]
+
+    @property
+    def any_fault(self) -> bool:
+        return bool(self.counts["fails"] or self.disagreements or self.errors)
+
+
+def _for_no_chip(case: Case, asked: Sequence[str]) -> Case:
+    if not asked:
+        return replace(case, skipped="every chip is ruled out")
+    case = replace(case, skipped=f"not for the {' or the '.join(asked)}")
+    if unknown := [label for label in case.chips if known_chip(label) is None]:  # it may be a misspelling
+        return replace(case, warning=f"it is skipped, and opsbook knows no chip {quoted(unknown[0])}")
+    return case
 
 
 def row_json(row: CaseRow) -> dict[str, Any]:
-    case, plan, operator = row.case, row.plan, str(row.case.operator)
-    outputs = listings()[operator].outputs(entry_of(case)) if plan else ()
+    case, plan = row.case, row.plan
+    output_shapes = {}
+    if plan is not None:
+        outputs = listing_of(case.operator).outputs(entry_of(case))
+        for name, output in zip(OPERATORS[str(case.operator)].outputs, outputs, strict=False):
+            output_shapes[f"{name}_shape"] = output.shape
     return {
-        **{name: getattr(case, name) for name in ("file", "row", "name", "operator", "expects")},
+        "file": case.file,
+        "row": case.row,
+        "name": case.name,
+        "operator": case.operator,
+        "expects": case.expects,
         "chip": row.arguments["chip"],
-        **{name: getattr(row, name) for name in ("arguments", "verdict", "reason", "status", "agrees")},
-        "template": plan and plan.template,
+        "arguments": row.arguments,
+        "verdict": row.verdict,
+        "reason": row.reason,
+        "status": row.status,
+        "agrees": row.agrees,
+        "template": plan.template if plan else None,
         "edges": sorted(plan.edges) if plan else [],
         "findings": [asdict(finding) for finding in row.faults],
-        **{f"{name}_shape": output.shape for name, output in zip(OPERATORS[operator].outputs, outputs, strict=False)},
-        "test_string": plan and plan.test_string,
+        **output_shapes,
+        "test_string": plan.test_string if plan else None,
     }

@@ -1,13 +1,14 @@
-"""A cell that holds a Python literal. TTK evaluates its cells; these are only parsed."""
+"""The values in a list's cells. TTK evaluates its cells as Python; these are only parsed."""
 
 import ast
 import math
+import re
 import warnings
 from functools import lru_cache
 from typing import Any
 
 from ..text.errors import quoted
-from ..text.spelling import MAX_ELEMENTS, MAX_RANK, Shape, parse_shape
+from ..text.spelling import MAX_ELEMENTS, MAX_RANK, Shape, parse_shape, tidy
 
 MAX_CELL = 10_000
 _NAMES = {"inf": math.inf, "nan": math.nan}
@@ -68,5 +69,14 @@ def shape_in(column: str, name: str, sizes: Any) -> Shape:
     """`name` is the tensor's."""
     if not isinstance(sizes, tuple | list) or not all(type(size) is int and size >= 0 for size in sizes):
         raise ValueError(f"in {column}, {name} needs a shape such as [2, 3], not {quoted(sizes)}")
-    usual = len(sizes) <= MAX_RANK and 0 < math.prod(sizes) <= MAX_ELEMENTS
-    return tuple(sizes) if usual else parse_shape(sizes)
+    if len(sizes) <= MAX_RANK and 0 < math.prod(sizes) <= MAX_ELEMENTS:
+        return tuple(sizes)
+    return parse_shape(sizes)  # which knows what else is allowed, and what to say of the rest
+
+
+@lru_cache(256)
+def format_named(text: str) -> str:
+    name = tidy(text).lower()
+    if not re.fullmatch(r"[a-z0-9_]+", name):
+        raise ValueError(f"{quoted(text)} is not the name of a format, such as ND")
+    return name

@@ -3,11 +3,10 @@
 from ..ops import OPERATORS
 from ..ops.declaration import Interface
 from ..ops.params import arguments
-from . import ttk
 from .case import Case, listings
 from .reading import read_text
 from .reviewing import Review, review
-from .writing import as_written
+from .writing import csv_text
 
 # A panel should answer at once.
 MAX_CHARACTERS = 2_000_000
@@ -18,7 +17,7 @@ def _example() -> str:
     name = next(name for name, listing in listings().items() if listing.format == "ttk")
     operator = OPERATORS[name]
     case = Case("usual", name, arguments(operator.params, operator.example))
-    return ttk.text(ttk.table([as_written(case, "ttk")]))
+    return csv_text([case], "ttk")
 
 
 def review_pasted(text: str, chip: str | None = None, revision: str | None = None) -> Review:

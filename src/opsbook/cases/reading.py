@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 from ..text.errors import quoted
 from . import atb, atk, ttk
-from .case import Case, Progress, piling_up
-from .sheets import MAX_BYTES, Sheet, csv_sheet, workbook_sheet
+from .case import Case, Progress
+from .sheets import MAX_BYTES, Sheet, csv_sheet
+from .workbooks import Workbook
 
 MAX_CASES = 200_000
 _OTHER_ENCODING = "give its encoding with --encoding (encoding= in Python), such as gb18030 or utf-16"
 
 
-@piling_up()
 def _collected(cases: Iterable[Case], length: int, progress: Progress | None) -> list[Case]:
     found: list[Case] = []
     for case in cases:
@@ -28,6 +28,15 @@ def _collected(cases: Iterable[Case], length: int, progress: Progress | None) ->
 def _from_sheet(sheet: Sheet, file: str, progress: Progress | None) -> list[Case]:
     reader = atb if any(map(sheet.has, ("OpParam", "CaseNum", "ExpectedError"))) else ttk
     return _collected(reader.read(sheet, file), sheet.length, progress)
+
+
+def _from_workbook(book: Workbook, sheet: str | None, file: str, progress: Progress | None) -> list[Case]:
+    """If no sheet was chosen, each later one that holds a list stands as one skipped case."""
+    cases = _from_sheet(book.sheet(sheet), file, progress)
+    if not sheet:
+        warning = "this sheet holds a list too, and was not read: choose it with --sheet (sheet= in Python)"
+        cases += [Case(name, skipped="another sheet", file=file, warning=warning) for name in book.later_lists()]
+    return cases
 
 
 def read_text(text: str, file: str, progress: Progress | None = None) -> list[Case]:
@@ -78,7 +87,7 @@ def read(
         if too_large or len(data) > MAX_BYTES:
             raise ValueError(f"a list may take at most {MAX_BYTES // 2**20} MiB: split it")
         if data.startswith(b"PK\x03\x04"):
-            return _from_sheet(workbook_sheet(data, sheet), file, progress)
+            return _from_workbook(Workbook(data), sheet, file, progress)
         return read_text(_decoded(data, encoding), file, progress)
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None

@@ -1,23 +1,20 @@
-"""The rows of a CSV text or a workbook, as a spreadsheet may have saved them."""
+"""Rows under a header, as a spreadsheet may have saved them, and how a CSV text gives them."""
 
 import csv
 import io
 import re
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..text.errors import quoted
+from .case import operators_by_api
 
 MAX_BYTES = 256 * 2**20
 MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
 _TELLING_COLUMNS = {"opname", "apiname", "opparam", "testcasename"}
-_TELLING_CELLS = {"op_name", "api_name", "opname", "op name", "api name"}
 NO_HEADER = (
     f"none of its first {MAX_TITLE_LINES} lines is a header: a TTK list has the column op_name or api_name, "
     "an ATB list has OpName, and an ATK list is a JSON array"
@@ -36,6 +33,8 @@ class Record(NamedTuple):
     row: int
     line: int
     cells: dict[str, str]  # by `key_of` their columns
+    length: int  # how many cells it has, empty ones included
+    header_length: int
     fault: str
 
     def get(self, column: str) -> str:
@@ -47,20 +46,50 @@ def key_of(column: str) -> str:
     return re.sub(r"[\s_\ufeff]", "", column).lower()
 
 
-def _is_header(cells: Sequence[str]) -> bool:
+def _has_literal(cells: Sequence[str]) -> bool:
+    """Every case has a shape or a parameter in brackets, and no column's name begins with one."""
+    return any(cell.lstrip().startswith(("(", "[", "{")) for cell in cells)
+
+
+def is_header(cells: Sequence[str]) -> bool:
     keys = {key_of(cell) for cell in cells} - {""}
     return len(keys) > 1 and bool(keys & _TELLING_COLUMNS)
+
+
+def _is_our_case(cells: Sequence[str]) -> bool:
+    return _has_literal(cells) and any(cell.strip() in operators_by_api() for cell in cells)
+
+
+def _swallowed_case(cells: Sequence[str]) -> str:
+    """Two stray quotes make one cell of all that lies between them. This is the line of a case so taken, if any."""
+    for cell in cells:
+        for text in cell.split("\n")[1:]:
+            if _is_our_case(re.split(f"[{_DELIMITERS}]", text)):
+                return text
+    return ""
+
+
+def _find_header(lines: Iterator[Line]) -> Line:
+    stray = None
+    for line in islice(lines, MAX_TITLE_LINES):
+        if _is_our_case(line.cells):
+            stray = stray or line
+        elif is_header(line.cells):
+            if stray:  # as after sorting a sheet with its header
+                raise ValueError(f"line {stray.number} is a case, but the header is below it, on line {line.number}")
+            return line
+    raise ValueError(NO_HEADER)
 
 
 class Sheet:
     """Iterating gives its records, once."""
 
-    def __init__(self, lines: Iterator[Line], length: int) -> None:
-        self._lines, self.length = lines, length
-        header = next((line for line in islice(lines, MAX_TITLE_LINES) if _is_header(line.cells)), None)
-        if header is None:
-            raise ValueError(NO_HEADER)
-        self._keys = [key_of(cell) for cell in header.cells]
+    def __init__(self, lines: Iterator[Line], length: int, *, ragged: bool = True) -> None:
+        """`ragged` is whether the number of cells in a line means anything. In a workbook it does not."""
+        self._lines, self.length, self._ragged = lines, length, ragged
+        header = _find_header(lines).cells
+        self._header_length = len(header)
+        self._keys = [key_of(cell) for cell in header]
         while not self._keys[-1]:
             self._keys.pop()
 
@@ -73,107 +102,75 @@ class Sheet:
         if twice := [column for column in (*needed, *optional) if self._keys.count(key_of(column)) > 1]:
             raise ValueError(f"the header has the column {twice[0]} twice: keep one")
 
+    def _repeats_header(self, line: Line) -> bool:
+        """Lists that were joined into one file each bring their header."""
+        if _has_literal(line.cells) or not is_header(line.cells):
+            return False
+        if [key_of(cell) for cell in line.cells[: len(self._keys)]] != self._keys:
+            raise ValueError(f"line {line.number} is a second header, with other columns: put each list in a file")
+        return True
+
+    def _record(self, row: int, line: Line, cells: list[str]) -> Record:
+        fault = line.fault
+        if not fault and (extra := [cell for cell in cells[len(self._keys) :] if cell]):
+            fault = f"it has more cells than the header, from {quoted(extra[0])} on: quote a cell that has commas"
+        if not fault and (taken := _swallowed_case(line.cells)):
+            fault = f'a stray quote (") has taken another row into one of its cells: {quoted(taken)}'
+        length = len(cells) if self._ragged else self._header_length
+        return Record(row, line.number, dict(zip(self._keys, cells, strict=False)), length, self._header_length, fault)
+
     def __iter__(self) -> Iterator[Record]:
         row = 0
-        for number, raw, fault in self._lines:
-            cells = list(map(str.strip, raw))
-            if not fault and len(cells) <= 1 and not any(cells):
-                continue
-            if not _TELLING_CELLS.isdisjoint(map(str.lower, cells)) and _is_header(cells):  # lists that were joined
-                if [key_of(cell) for cell in cells[: len(self._keys)]] != self._keys:
-                    raise ValueError(f"line {number} is a second header, with other columns: put each list in a file")
+        for line in self._lines:
+            cells = [cell.strip() for cell in line.cells]
+            is_empty = not line.fault and not any(cells)
+            is_blank_line = is_empty and len(cells) <= 1  # which, unlike a row of commas, takes no row number
+            if is_blank_line or self._repeats_header(line):
                 continue
             row += 1
-            if not fault and (extra := [cell for cell in cells[len(self._keys) :] if cell]):
-                fault = f"it has more cells than the header, from {quoted(extra[0])} on: quote a cell that has commas"
-            if fault or any(cells):
-                yield Record(row, number, dict(zip(self._keys, cells, strict=False)), fault)
+            if not is_empty:
+                yield self._record(row, line, cells)
 
 
-def _cells(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+def _reader(lines: Any, delimiter: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _csv_lines(lines: list[str], delimiter: str, start: int) -> Iterator[Line]:
+def _cells_of(line: str, delimiter: str) -> tuple[list[str], bool]:
+    """The cells of one line, and whether it ends inside quotes."""
+    reader = _reader([line[: csv.field_size_limit()], ""], delimiter)
+    cells = next(reader)
+    return cells, reader.line_num > 1
+
+
+def _csv_lines(lines: list[str], delimiter: str) -> Iterator[Line]:
     """A quote that is never closed spoils its own line, and not the lines that it would swallow."""
-    while start < len(lines):
-        base = start
-        reader = _cells((lines[at] for at in range(base, len(lines))), delimiter)
-        try:
-            for cells in reader:
-                if base + reader.line_num > start + 1:
-                    next(_cells(lines[start : base + reader.line_num], delimiter, strict=True))
-                yield Line(start + 1, cells)
-                start = base + reader.line_num
-        except csv.Error:
-            cells = next(_cells([lines[start][: csv.field_size_limit()]], delimiter))
-            too_long = len(lines[start]) > csv.field_size_limit()
-            yield Line(start + 1, cells, "a cell is too long" if too_long else 'a quote (") is never closed')
-            start += 1
+    at = 0
+    # A quote that opens before this line is known not to close well. Looking again would take quadratic time.
+    hopeless_before = 0
+    while at < len(lines):
+        cells, is_open = _cells_of(lines[at], delimiter)
+        fault, taken = "", 1
+        if len(lines[at]) > csv.field_size_limit():
+            fault = "a cell is too long"
+        elif is_open:
+            fault = 'a quote (") is never closed'
+            if at >= hopeless_before:
+                reader = _reader(map(lines.__getitem__, range(at, len(lines))), delimiter, strict=True)
+                try:
+                    cells, fault, taken = next(reader), "", reader.line_num
+                except csv.Error:
+                    hopeless_before = at + reader.line_num - 1
+        yield Line(at + 1, cells, fault)
+        at += taken
 
 
 def csv_sheet(text: str) -> Sheet:
     """The separator is the one that makes a header of some line."""
     lines = io.StringIO(text.replace("\0", "\ufffd"), newline="").readlines()  # Python 3.10's csv refuses a NUL
-    for start, line in enumerate(lines[:MAX_TITLE_LINES]):
+    for line in lines[:MAX_TITLE_LINES]:
         for delimiter in _DELIMITERS:
-            if _is_header(next(_cells([line[: csv.field_size_limit()]], delimiter))):
-                return Sheet(_csv_lines(lines, delimiter, start), len(lines))
+            cells, _ = _cells_of(line, delimiter)
+            if is_header(cells):
+                return Sheet(_csv_lines(lines, delimiter), len(lines))
     raise ValueError(NO_HEADER)
-
-
-def _openpyxl() -> Any:
-    try:
-        import openpyxl
-    except ImportError:
-        raise ValueError("an .xlsx file needs openpyxl: install opsbook[cases]") from None
-    return openpyxl
-
-
-@contextmanager
-def _unpacking() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # openpyxl lets whatever its parsers raise through
-        raise ValueError(f"it is not an .xlsx workbook, or is damaged: {error}") from None
-
-
-def _workbook_lines(sheet: Any) -> Iterator[Line]:
-    sheet.reset_dimensions()  # some writers get them wrong, and rows would be lost
-    with _unpacking():
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield Line(number, ["" if value is None else str(value) for value in values])
-
-
-def workbook_sheet(data: bytes, name: str | None) -> Sheet:
-    load = _openpyxl().load_workbook
-    with _unpacking():
-        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
-    if size > MAX_BYTES:
-        raise ValueError(f"a workbook may unpack to at most {MAX_BYTES // 2**20} MiB, not {size:,} bytes")
-    with _unpacking():
-        sheets = {sheet.title: sheet for sheet in load(io.BytesIO(data), read_only=True, data_only=True).worksheets}
-        name = name or next(iter(sheets))
-    if name not in sheets:
-        raise ValueError(f"it has no sheet {quoted(name)}; it has {', '.join(sheets)}")
-    try:
-        return Sheet(_workbook_lines(sheets[name]), sheets[name].max_row or 0)
-    except ValueError as error:
-        hint = f". That is the sheet {name}; --sheet picks one of {', '.join(sheets)}" * (len(sheets) > 1)
-        raise ValueError(f"{error}{hint}") from None
-
-
-def write_workbook(path: Path, rows: Iterable[Sequence[str]]) -> None:
-    book = _openpyxl().Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.save(path)
-
-
-def as_text(name: str) -> str:
-    """A name that a spreadsheet will not take for a formula."""
-    return f"'{name}" if name.lstrip("'").startswith(tuple("=+-@")) else name
-
-
-def from_text(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell

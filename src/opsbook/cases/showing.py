@@ -1,35 +1,35 @@
 """A review as tables and a drawing. Its HTML is bounded in size, however long the list."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
 
 from ..hardware.integers import ceil_div
 from ..ops import OPERATORS
 from ..search.rows import tally
 from ..text.display import PALETTE, TONES, Block, Line, Picture, Table, Tone, counted
-from .case import NO_ERROR
-from .judging import CaseRow
-
-if TYPE_CHECKING:
-    from .reviewing import Review
+from .case import ANOTHER_OPERATOR, NO_ERROR, Case
+from .coverage import Coverage
+from .judging import CaseRow, Verdicts
 
 MAX_LISTED = 1000  # past this, a terminal lists only the cases that need attention
 MAX_IN_HTML = 250
 MAX_COLUMNS = 50
-_OPEN_UP_TO = 12
+_MAX_NAME = 60  # characters
+_MAX_OTHER_OPERATORS = 8
+_OPEN_UP_TO = 12  # rows, past which a page folds the table of cases
 _BAR = 10
 _ROW_HEIGHT = 17
+_AGREEMENT = {True: "yes", False: "NO", None: "unknown"}
 
 
 @dataclass(frozen=True)
 class _Faces:
     """Blocks that a terminal and a page lay out differently."""
 
-    in_text: Sequence[Block]
-    in_html: Sequence[Block]
+    in_text: Sequence[Block] = ()
+    in_html: Sequence[Block] = ()
     folded_under: str = ""
 
     def text(self) -> str:
@@ -40,125 +40,180 @@ class _Faces:
         return f"<details><summary>{escape(self.folded_under)}</summary>{body}</details>" if self.folded_under else body
 
 
-def summary(review: "Review") -> Line:
-    judged = len({id(row.case) for row in review.rows})
-    calls = f", as {counted(len(review.rows), 'call')} on their chips" * (len(review.rows) > judged)
-    unplanned = sum(row.verdict == "fits" and row.plan is None for row in review.rows)
-    parts = [
-        f"{counted(judged, 'case')} judged{calls}: {tally(review.counts)}" if judged else "No case was judged",
-        f"Of those that fit, {unplanned:,} reach no tiling" * bool(unplanned),
-        counted(len(review.disagreements), "disagreement") * bool(judged),
-        counted(len(review.errors), "bad row") * bool(review.errors),
-        f"{len(review.skipped):,} skipped" * bool(review.skipped),
-    ]
-    doubtful = not judged or review.counts["not_modelled"] or review.counts["suspect"]
-    tone: Tone = "error" if review._faulty else "warning" if doubtful else "good"
-    return Line(". ".join(filter(None, parts)) + ".", "Review", tone)
+def _tone(verdicts: Verdicts) -> Tone:
+    if verdicts.any_fault:
+        return "error"
+    if not verdicts.rows or verdicts.warned or verdicts.counts["not_modelled"] or verdicts.counts["suspect"]:
+        return "warning"
+    return "good"
 
 
-def _needs_attention(row: CaseRow) -> bool:
-    return row.agrees is False or row.verdict in ("fails", "suspect")
+def summary(verdicts: Verdicts) -> Line:
+    rows, sentences = verdicts.rows, []
+    if rows:
+        judged = len({id(row.case) for row in rows})
+        as_calls = f", as {counted(len(rows), 'call')} on their chips" if len(rows) > judged else ""
+        sentences.append(f"{counted(judged, 'case')} judged{as_calls}: {tally(verdicts.counts)}")
+        if unplanned := sum(row.verdict == "fits" and row.plan is None for row in rows):
+            sentences.append(f"Of those that fit, {unplanned:,} reach no tiling")
+        sentences.append(counted(len(verdicts.disagreements), "disagreement"))
+    else:
+        sentences.append("No case was judged")
+    if verdicts.errors:
+        sentences.append(counted(len(verdicts.errors), "bad row"))
+    if verdicts.warned:
+        sentences.append(counted(len(verdicts.warned), "warning"))
+    if verdicts.skipped:
+        sentences.append(f"{len(verdicts.skipped):,} skipped")
+    return Line(". ".join(sentences) + ".", "Review", _tone(verdicts))
 
 
-def case_table(rows: Sequence[CaseRow]) -> Table:
-    files = len({row.case.file for row in rows}) > 1
-    headings = ("file", "row", "case", "operator", "chip", "verdict", "as expected", "template, or why not")
-    agreement = {True: "yes", False: "NO", None: "unknown"}
-    lines = (
-        (
-            *(row.case.file, row.case.row or None, row.case.name[:60], row.case.operator, row.arguments["chip"][:20]),
-            *(row.verdict.replace("_", " "), agreement[row.agrees]),
-            row.plan.template if row.plan else row.status or row.reason,
+def _case_table(rows: Sequence[CaseRow]) -> Table:
+    headings = ["file", "row", "case", "operator", "chip", "verdict", "as expected", "template, or why not"]
+    lines = []
+    for row in rows:
+        case, chip = row.case, row.arguments["chip"]
+        verdict, agrees = row.verdict.replace("_", " "), _AGREEMENT[row.agrees]
+        how = row.plan.template if row.plan else row.status or row.reason
+        lines.append(
+            [case.file, case.row or None, case.name[:_MAX_NAME], case.operator, chip[:20], verdict, agrees, how]
         )
-        for row in rows
-    )
-    return Table(headings[not files :], (line[not files :] for line in lines))
+    if len({row.case.file for row in rows}) > 1:
+        return Table(headings, lines)
+    return Table(headings[1:], [line[1:] for line in lines])
 
 
-def _cases(review: "Review") -> Iterator[Block]:
-    def listed(limit: int) -> list[Block]:
-        if len(review.rows) <= limit:
-            return [case_table(review.rows)]
-        return [Line(f"{len(review.rows):,} are too many to list. --json has them all, as does .rows.", "Calls")]
+def _cases(rows: Sequence[CaseRow]) -> Block:
+    too_many = Line(f"{len(rows):,} are too many to list. --json has them all, as does .rows.", "Calls")
+    if len(rows) > MAX_LISTED:
+        return too_many
+    table = _case_table(rows)
+    if len(rows) > MAX_IN_HTML:
+        return _Faces([table], [too_many])
+    return _Faces([table], [table], "What opsbook says of each case" if len(rows) > _OPEN_UP_TO else "")
 
-    if review.rows:
-        folded = "What opsbook says of each case" * (_OPEN_UP_TO < len(review.rows) <= MAX_IN_HTML)
-        yield _Faces(listed(MAX_LISTED), listed(MAX_IN_HTML), folded)
+
+def _where(case: Case) -> str:
+    name = case.name[:_MAX_NAME]
+    return f"{case.place}, {name}" if case.file else name
 
 
-def _problems(review: "Review") -> Iterator[Line]:
-    for case in review.errors:
-        yield Line(f"{case.place}, {case.name[:60]}: {case.error}", "Bad row", "error")
-    for row in filter(_needs_attention, review.rows):
-        case = row.case
-        where = f"{f'{case.place}, ' * bool(case.file)}{case.name[:60]}, on the {row.arguments['chip']}"
+def _problems(verdicts: Verdicts) -> Iterator[Line]:
+    for case in verdicts.errors:
+        yield Line(f"{_where(case)}: {case.error}", "Bad row", "error")
+    for row in verdicts.rows:
+        where = f"{_where(row.case)}, on the {row.arguments['chip']}"
         if row.agrees is False:
-            expects = "no error" if case.expects == NO_ERROR else case.expects
+            expects = "no error" if row.case.expects == NO_ERROR else row.case.expects
             found = f"is refused: {row.says}" if row.verdict == "refused" else "is accepted"
             yield Line(f"{where}: the list expects {expects}, but the call {found}.", "Disagrees", "error")
         if row.faults:
             yield Line(f"{where}: {row.says}", row.verdict.title(), "error" if row.verdict == "fails" else "warning")
+    for case in verdicts.warned:
+        yield Line(f"{_where(case)}: {case.warning}.", "Warning", "warning")
 
 
-def _skipped(review: "Review") -> Iterator[Line]:
-    if review.skipped:
-        reasons = Counter(case.skipped or "no call" for case in review.skipped)
-        yield Line("; ".join(f"{reason} ({count:,})" for reason, count in reasons.items()) + ".", "Skipped", "note")
+def _other_operators(skipped: Sequence[Case]) -> str:
+    """Their names, so that a misspelt one of ours can be seen among them."""
+    names = list(dict.fromkeys(case.api for case in skipped if case.skipped == ANOTHER_OPERATOR and case.api))
+    if not names:
+        return ""
+    listed = ", ".join(name[:_MAX_NAME] for name in names[:_MAX_OTHER_OPERATORS])
+    if len(names) > _MAX_OTHER_OPERATORS:
+        listed += f" and {len(names) - _MAX_OTHER_OPERATORS:,} more"
+    return f" Other operators: {listed}."
 
 
-def _matrix(operator: str, rows: Sequence[CaseRow], reached: Mapping[str, Sequence[CaseRow]]) -> Picture:
-    """An edge to a line and a call to a column. In a long list, a column is marked if any of its calls is."""
-    group = ceil_div(len(rows), MAX_COLUMNS) or 1
-    columns, column_of = ceil_div(len(rows), group), {id(row): at // group for at, row in enumerate(rows)}
-    margin = 7 * max(map(len, reached)) + 12
-    names, marks = [], []
-    for number, (edge, found) in enumerate(reached.items()):
-        top, tip = number * _ROW_HEIGHT, f"<title>{escape(OPERATORS[operator].edges[edge])}</title>"
-        weight = ' font-weight="bold"' * (not found)
-        names.append(f'<text x="{margin - 8}" y="{top + 12}" text-anchor="end"{weight}>{escape(edge)}{tip}</text>')
-        box = f'y="{top + 1}" height="{_ROW_HEIGHT - 3}"'
-        marks.append(f'<rect width="100%" {box} fill="{"#888" if found else TONES["error"]}" opacity=".18"/>')
-        for column in sorted({column_of[id(row)] for row in found}):
-            marks.append(f'<rect x="{column / columns:.2%}" width="{0.9 / columns:.2%}" {box} fill="{PALETTE[0]}"/>')
-        if not found:
-            marks.append(f'<text x="6" y="{top + 12}">missed</text>')
-    missed = ", ".join(edge for edge, found in reached.items() if not found) or "none"
-    height = len(reached) * _ROW_HEIGHT
-    common = f'height="{height}" font-size="12" fill="currentColor"'
-    caption = f"Each column is {'a call' if group == 1 else f'{group:,} calls'}, in the list's order:" * bool(rows)
-    return Picture(
-        f'<div style="margin:6px 0 3px">{escape(caption)}</div>'
-        f'<div role="img" aria-label="The calls that reach each edge. Missed: {escape(missed)}" style="display:flex">'
-        f'<svg {common} style="flex:none;width:{margin}px;height:{height}px">{"".join(names)}</svg>'
-        f'<svg {common} style="flex:1;min-width:0;height:{height}px">{"".join(marks)}</svg></div>'
+def _skipped(skipped: Sequence[Case]) -> list[Line]:
+    if not skipped:
+        return []
+    reasons = Counter(case.skipped or "no call" for case in skipped)
+    counts = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common(MAX_IN_HTML))
+    return [Line(f"{counts}.{_other_operators(skipped)}", "Skipped", "note")]
+
+
+def _edge_name(top: int, right: int, edge: str, why: str, missed: bool) -> str:
+    weight = ' font-weight="bold"' if missed else ""
+    return (
+        f'<text x="{right}" y="{top + 12}" text-anchor="end"{weight}>{escape(edge)}<title>{escape(why)}</title></text>'
     )
 
 
-def _edges(review: "Review", operator: str) -> Iterator[Block]:
-    reached, declared = review.reached[operator], OPERATORS[operator]
-    rows, missed = [row for row in review.rows if row.case.operator == operator], review.missed[operator]
-    plans = sum(row.plan is not None for row in rows)
-    revision = f" in revision {name}" if (name := review._revisions.get(operator)) else ""
-    body = f"{len(reached) - len(missed)} of {len(reached)} edges reached{revision}, by {counted(plans, 'plan')}."
-    title = Line(body, declared.title, "warning" if missed else "good")
+def _edge_marks(top: int, marked: Sequence[int], columns: int) -> str:
+    box = f'y="{top + 1}" height="{_ROW_HEIGHT - 3}"'
+    if not marked:
+        return (
+            f'<rect width="100%" {box} fill="{TONES["error"]}" opacity=".18"/><text x="6" y="{top + 12}">missed</text>'
+        )
+    marks = [f'<rect x="{at / columns:.2%}" width="{0.9 / columns:.2%}" {box} fill="{PALETTE[0]}"/>' for at in marked]
+    return f'<rect width="100%" {box} fill="#888" opacity=".18"/>' + "".join(marks)
+
+
+def _matrix(coverage: Coverage) -> Picture:
+    """An edge to a line and a call to a column. In a long list, a column is marked if any of its calls is."""
+    rows, reasons = coverage.rows, OPERATORS[coverage.operator].edges
+    per_column = ceil_div(len(rows), MAX_COLUMNS) or 1
+    columns = ceil_div(len(rows), per_column)
+    column_of = {id(row): at // per_column for at, row in enumerate(rows)}
+    margin = 7 * max(map(len, coverage.reached)) + 12
+    names, marks = "", ""
+    for number, (edge, found) in enumerate(coverage.reached.items()):
+        top = number * _ROW_HEIGHT
+        names += _edge_name(top, margin - 8, edge, reasons[edge], missed=not found)
+        marks += _edge_marks(top, sorted({column_of[id(row)] for row in found}), columns)
+    calls = "a call" if per_column == 1 else f"{per_column:,} calls"
+    caption = f"Each column is {calls}, in the list's order:" if rows else ""
+    missed = ", ".join(coverage.missed) or "none"
+    height = len(coverage.reached) * _ROW_HEIGHT
+    common = f'height="{height}" font-size="12" fill="currentColor"'
+    return Picture(
+        f'<div style="margin:6px 0 3px">{escape(caption)}</div>'
+        f'<div role="img" aria-label="The calls that reach each edge. Missed: {escape(missed)}" style="display:flex">'
+        f'<svg {common} style="flex:none;width:{margin}px;height:{height}px">{names}</svg>'
+        f'<svg {common} style="flex:1;min-width:0;height:{height}px">{marks}</svg></div>'
+    )
+
+
+def _edge_tables(coverage: Coverage, plans: int) -> Block:
+    in_text, in_html = [], []
+    for edge, found in coverage.reached.items():
+        why = OPERATORS[coverage.operator].edges[edge]
+        in_html.append((edge, len(found), why))
+        if found:
+            in_text.append((edge, len(found), "#" * ceil_div(_BAR * len(found), plans), ""))
+        else:
+            in_text.append((edge, 0, "MISSED", why))
+    return _Faces(
+        [Table(("edge", "calls", "share", "why it matters, if it is missed"), in_text)],
+        [Table(("edge", "calls", "why it matters"), in_html)],
+        "The edges as a table, with why each matters",
+    )
+
+
+def _coverage(coverage: Coverage) -> Iterator[Block]:
+    edges, missed = len(coverage.reached), len(coverage.missed)
+    plans = sum(row.plan is not None for row in coverage.rows)
+    revision = f" in revision {coverage.revision}" if coverage.revision else ""
+    body = f"{edges - missed} of {edges} edges reached{revision}, by {counted(plans, 'plan')}."
+    title = Line(body, OPERATORS[coverage.operator].title, "warning" if missed else "good")
     yield _Faces([Line(""), title], [title])
-    if reached:
-        bars = {edge: "#" * ceil_div(_BAR * len(found), plans or 1) or "MISSED" for edge, found in reached.items()}
-        lines = [(at, len(found), bars[at], "" if found else declared.edges[at]) for at, found in reached.items()]
-        in_text = Table(("edge", "calls", "share", "why it matters, if it is missed"), lines)
-        in_html = Table(("edge", "calls", "why it matters"), ((at, n, declared.edges[at]) for at, n, _, _ in lines))
-        yield _matrix(operator, rows, reached)
-        yield _Faces([in_text], [in_html], "The edges as a table, with why each matters")
-    for sentence in review.blind_spots[operator].values() if rows else ():
-        yield Line(sentence, "Data", "warning")
+    if edges:
+        yield _matrix(coverage)
+        yield _edge_tables(coverage, plans)
+    if coverage.rows:
+        for sentence in coverage.blind_spots.values():
+            yield Line(sentence, "Data", "warning")
 
 
-def blocks(review: "Review") -> Iterator[Block]:
+def blocks(verdicts: Verdicts, coverages: Sequence[Coverage]) -> Iterator[Block]:
     """A terminal shows the end of what is printed, and a page its start, so that is where the verdict goes."""
-    problems, ending = list(_problems(review)), [*_skipped(review), summary(review)]
-    more = [Line(f"And {len(problems) - MAX_IN_HTML:,} more.")] * (len(problems) > MAX_IN_HTML)
-    yield _Faces([], [*reversed(ending), *problems[:MAX_IN_HTML], *more])
-    yield from _cases(review)
-    for operator in review.reached:
-        yield from _edges(review, operator)
-    yield _Faces([Line(""), *problems, *ending], [])
+    verdict, skipped, problems = summary(verdicts), _skipped(verdicts.skipped), list(_problems(verdicts))
+    first_problems = problems[:MAX_IN_HTML]
+    if len(problems) > MAX_IN_HTML:
+        first_problems.append(Line(f"And {len(problems) - MAX_IN_HTML:,} more."))
+    yield _Faces(in_html=[verdict, *skipped, *first_problems])
+    if verdicts.rows:
+        yield _cases(verdicts.rows)
+    for coverage in coverages:
+        yield from _coverage(coverage)
+    yield _Faces(in_text=[Line(""), *problems, *skipped, verdict])

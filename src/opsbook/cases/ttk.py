@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache, partial, reduce
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 from ..hardware.dtypes import parse_dtype
@@ -13,9 +14,13 @@ from ..ops.case_lists import Entry, Listing, Signature, Tensor, Values
 from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape
-from .case import NO_ERROR, Case, case_of, chip_label, format_named, is_displaced, require_count, soc_name
-from .literals import literal, number, shape_in
-from .sheets import Record, Sheet, as_text, from_text
+from ..text.spreadsheets import as_text, from_text
+from .calls import Call, Skip, is_api_name, require_count, with_call
+from .case import NO_ERROR, Case
+from .chip_names import ListedChips, listed_chips, soc_name
+from .literals import format_named, literal, number, shape_in
+from .placement import unless_misread
+from .sheets import Record, Sheet
 
 _KERNEL_COLUMNS = ("op_name", "input_shapes", "input_dtypes", "output_shapes", "output_dtypes")
 _ACLNN_COLUMNS = ("api_name", "tensor_view_shapes", "tensor_dtypes")
@@ -25,16 +30,32 @@ _OPTIONAL_COLUMNS = (
     *("testcase_name", "is_enabled", "soc_series", "input_formats", "output_formats", "tensor_formats"),
     *("input_data_ranges", "scalar_dtypes", "scalar_data_ranges"),
 )
+# The kinds of cell that each column can hold. Plain text does no harm in a column that is not read.
+_KINDS_BY_COLUMN = {
+    **dict.fromkeys(("input_shapes", "output_shapes", "tensor_view_shapes"), ("numbers", "number")),
+    **dict.fromkeys(("input_dtypes", "output_dtypes", "tensor_dtypes", "scalar_dtypes"), ("names",)),
+    **dict.fromkeys(("input_formats", "output_formats", "tensor_formats"), ("names",)),
+    **dict.fromkeys(("input_data_ranges", "scalar_data_ranges"), ("numbers", "number")),
+    **dict.fromkeys(_ATTRIBUTE_COLUMNS, ("dict",)),
+    **dict.fromkeys(("input_ori_shapes", "output_ori_shapes", "precision_tolerances"), ("numbers", "number", "text")),
+    **dict.fromkeys(("input_ori_formats", "output_ori_formats", "manual_input_binaries"), ("names", "text")),
+    "absolute_precision": ("numbers", "number", "text"),
+    "is_enabled": ("number", "text"),
+    "priority": ("number", "text"),
+    "soc_series": ("names", "chip", "number", "text"),
+}
 _SIZES = re.compile(r"\(([0-9, ]+)\)")
 _SHAPE = r"\((?:[1-9][0-9]{0,9}, ?){1,8}(?:[1-9][0-9]{0,9})?\)"
 _USUAL_SHAPES = re.compile(rf"\((?:{_SHAPE}, ?)+(?:{_SHAPE})?\)")
-_DEFAULT_VALUES = Values(-2, 2)
+_DEFAULT_VALUES = Values(-2, 2, bounds_planted=True)
 _SWITCHES = {"": True, "true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
 
 
 def _items(column: str, text: str) -> tuple[Any, ...]:
-    value = literal(column, text) if text else ()
-    return value if isinstance(value, tuple) else () if value is None else (value,)
+    value = literal(column, text) if text else None
+    if value is None:
+        return ()
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _shapes(record: Record, column: str, names: Sequence[str]) -> list[Shape]:
@@ -44,7 +65,7 @@ def _shapes(record: Record, column: str, names: Sequence[str]) -> list[Shape]:
         items = tuple(tuple(map(int, sizes.replace(",", " ").split())) for sizes in _SIZES.findall(text))
     else:
         items = _items(column, text)
-    if items and all(type(item) is int for item in items):
+    if items and all(type(item) is int for item in items):  # one tensor's shape, with no brackets around it
         items = (items,)
     require_count(column, items, names)
     return [shape_in(column, name, item) for name, item in zip(names, items, strict=True)]
@@ -53,7 +74,7 @@ def _shapes(record: Record, column: str, names: Sequence[str]) -> list[Shape]:
 @lru_cache(1024)
 def _words(column: str, text: str, names: tuple[str, ...], parse: Callable[[str], str]) -> Sequence[str]:
     """One for each tensor. One alone serves them all."""
-    items = _items(column, text) or (("ND",) if parse is format_named else ())
+    items = _items(column, text)
     if len(items) == 1:
         items *= len(names)
     require_count(column, items, names)
@@ -70,11 +91,14 @@ def _values(column: str, item: Any) -> Values:
         return _DEFAULT_VALUES
     if not isinstance(item, tuple):
         raise ValueError(f"{column} must hold ranges such as (-2, 2), not {quoted(item)}")
-    low, high, *planted = item * 2 if len(item) == 1 else item
+    if len(item) == 1:  # a constant
+        item = (item[0], item[0])
+    low, high, *planted = item
     return Values(
         _DEFAULT_VALUES.low if low is None else number(column, low),
         _DEFAULT_VALUES.high if high is None else number(column, high),
         tuple(number(column, value) for value in planted),
+        bounds_planted=True,
     )
 
 
@@ -84,15 +108,24 @@ def _ranges(column: str, text: str, count: int) -> Sequence[Values]:
     if items and not any(isinstance(item, tuple) for item in items):
         items = (items,)
     ranges = [_values(column, item) for item in items[:count]]
-    return ranges * count if len(items) == 1 else ranges + [_DEFAULT_VALUES] * (count - len(ranges))
+    if len(items) == 1:
+        return ranges * count
+    return ranges + [_DEFAULT_VALUES] * (count - len(ranges))
+
+
+def _unless_empty(cell: str) -> str:
+    """`()` and `None` say as little as an empty cell does."""
+    return "" if cell.strip("()[] ,") in ("", "None") else cell
 
 
 def _tensors(record: Record, prefix: str, names: tuple[str, ...], shapes: Sequence[Shape], inputs: int) -> list[Tensor]:
     """The first `inputs` of them get values."""
-    dtypes = _words(column := f"{prefix}_dtypes", record.get(column), names, parse_dtype)
-    formats = _words(column := f"{prefix}_formats", record.get(column), names, format_named)
+    dtype_column, format_column = f"{prefix}_dtypes", f"{prefix}_formats"
+    dtypes = _words(dtype_column, record.get(dtype_column), names, parse_dtype)
+    formats = _words(format_column, _unless_empty(record.get(format_column)) or "'ND'", names, format_named)
     values: list[Values | None] = [None] * len(names)
-    if inputs and record.get("manual_input_binaries").strip("()[] ,") in ("", "None"):
+    from_files = _unless_empty(record.get("manual_input_binaries"))
+    if inputs and not from_files:
         values[:inputs] = _ranges("input_data_ranges", record.get("input_data_ranges"), inputs)
     return list(map(Tensor, shapes, dtypes, values, formats))
 
@@ -111,7 +144,10 @@ def _kernel_entry(record: Record, api: str, signature: Signature) -> Entry:
     shapes = _shapes(record, "input_shapes", signature.inputs)
     inputs = _tensors(record, "input", signature.inputs, shapes, len(shapes))
     if record.get("output_shapes").strip("'\"") == "ELEWISE":
-        shapes = [reduce(lambda first, second: broadcast(first, second) or first, shapes)] * len(signature.outputs)
+        common = shapes[0]
+        for shape in shapes[1:]:
+            common = broadcast(common, shape) or common  # shapes that do not broadcast are refused later
+        shapes = [common] * len(signature.outputs)
     else:
         shapes = _shapes(record, "output_shapes", signature.outputs)
     outputs = _tensors(record, "output", signature.outputs, shapes, 0)
@@ -132,54 +168,65 @@ def _aclnn_entry(record: Record, api: str, signature: Signature) -> Entry:
     return Entry(api, tuple(inputs), tuple(tensors[count:]), attributes)
 
 
+def _series(chips: ListedChips) -> tuple[str, ...]:
+    """`soc_series` as TTK reads it."""
+    return (*map(soc_name, chips.named), *(f"-{soc_name(chip)}" for chip in chips.ruled_out))
+
+
 @lru_cache(1024)
-def _chips(text: str) -> dict[str, tuple[str, ...]]:
-    bare = not text.startswith(("(", "[", "'", '"')) and text != "None"
-    names = [name.strip() for name in text.split(",")] if bare else _items("soc_series", text)
-    if not all(isinstance(name, str) for name in names):
+def _chips(text: str) -> tuple[ListedChips, str]:
+    """The chips, and a warning if TTK would not find them all."""
+    if not _unless_empty(text):
+        return ListedChips(), ""
+    items: Sequence[Any] = [text]
+    if text.startswith(("(", "[", "'", '"')):
+        items = _items("soc_series", text.replace("，", ","))
+    if not all(isinstance(item, str) for item in items):
         raise ValueError(f"soc_series must hold names such as 'Ascend950', not {quoted(text)}")
-    return {
-        "chips": tuple(chip_label(name) for name in names if name and not name.startswith("-")),
-        "not_chips": tuple(chip_label(name[1:]) for name in names if name.startswith("-")),
-    }
+    chips = listed_chips("soc_series", items)
+    if "，" not in text and set(items) - {""} == set(_series(chips)):
+        return chips, ""
+    rule = "TTK itself would not, since it compares each name exactly with the chip's short SoC name"
+    return chips, f"soc_series is {quoted(text)}, which opsbook reads as {_series(chips)}. {rule}: write it so"
 
 
-def _details(record: Record, api: str, sheet: Sheet, listing: Listing, signature: Signature) -> dict[str, Any]:
+def _call(sheet: Sheet, record: Record, api: str, listing: Listing) -> Call:
     if sheet.has("stc_inputs") and not sheet.has("input_shapes"):
-        return {"skipped": "older column names (stc_inputs), which TTK no longer reads"}
-    if record.fault:
-        raise ValueError(record.fault)
+        raise Skip("older column names (stc_inputs), which TTK no longer reads")
     enabled = _SWITCHES.get(record.get("is_enabled").lower())
     if enabled is None:
         raise ValueError(f"is_enabled must be true, false, 1 or 0, not {quoted(record.get('is_enabled'))}")
     if not enabled:
-        return {"skipped": "is_enabled is false"}
+        raise Skip("is_enabled is false")
     aclnn = sheet.has("api_name")
     if aclnn != api.startswith("aclnn"):
         raise ValueError(f"{api} belongs in a list whose header has {'op_name' if aclnn else 'api_name'}")
-    return {
-        "listed": (_aclnn_entry if aclnn else _kernel_entry)(record, api, signature),
-        **_chips(record.get("soc_series")),
-    }
+    read_entry = _aclnn_entry if aclnn else _kernel_entry
+    entry = read_entry(record, api, listing.signatures[api])
+    chips, warning = _chips(record.get("soc_series"))
+    return Call(entry, chips, warning=warning)
 
 
 def read(sheet: Sheet, file: str) -> Iterator[Case]:
     needed = _ACLNN_COLUMNS if sheet.has("api_name") else _KERNEL_COLUMNS
-    sheet.require("TTK", needed[:1] if sheet.has("stc_inputs") else needed, _OPTIONAL_COLUMNS)
+    api_column = needed[0]
+    sheet.require("TTK", [api_column] if sheet.has("stc_inputs") else needed, _OPTIONAL_COLUMNS)
+    kinds = {column: allowed for column, allowed in _KINDS_BY_COLUMN.items() if sheet.has(column)}
     for record in sheet:
-        name, api = from_text(record.get("testcase_name")) or str(record.row), record.get(needed[0])
-        place: dict[str, Any] = {"format": "ttk", "file": file, "row": record.row, "line": record.line}
-        # A stray quote or comma moves cells, and then this one names no operator at all.
-        if not api.replace(".", "_").isidentifier() or is_displaced(api, record):
-            cause = f"{needed[0]} {f'is {quoted(api)}, which is no name' if api else 'is empty'}"
-            yield Case(name, error=record.fault or cause, **place)
+        name, api = from_text(record.get("testcase_name")) or str(record.row), record.get(api_column)
+        case = Case(name, format="ttk", file=file, row=record.row, line=record.line, api=api)
+        if not api:
+            case = replace(case, error=f"{api_column} is empty")
+        elif not is_api_name(api):
+            case = replace(case, error=f"{api_column} is {quoted(api)}, which is no name")
         else:
-            yield case_of(name, api, partial(_details, record, api, sheet), **place)
+            case = with_call(case, partial(_call, sheet, record, api))
+        yield unless_misread(case, record, kinds)
 
 
 def _range_cell(tensors: Iterable[Tensor]) -> tuple[tuple[float, ...], ...]:
     ranges = (tensor.values or _DEFAULT_VALUES for tensor in tensors)
-    return tuple((low, high, *planted) for low, high, planted in ranges)
+    return tuple((values.low, values.high, *values.planted) for values in ranges)
 
 
 def _tensor_cells(prefix: str, shapes: str, tensors: Sequence[Tensor]) -> dict[str, Any]:
@@ -207,20 +254,20 @@ def _row(case: Case, entry: Entry) -> dict[str, Any]:
             **_tensor_cells("input", "input_shapes", inputs),
             **_tensor_cells("output", "output_shapes", outputs),
         }
-    chips = (*map(soc_name, case.chips), *(f"-{soc_name(chip)}" for chip in case.not_chips))
     return {
         "testcase_name": as_text(case.name),
         **call,
         "attributes": dict(entry.attributes),
         "input_data_ranges": _range_cell(inputs),
         "is_enabled": case.expects == NO_ERROR,  # no column can expect a failure
-        "soc_series": chips or "",
+        "soc_series": _series(ListedChips(case.chips, case.not_chips)) or "",
     }
 
 
 def table(cases: Sequence[tuple[Case, Entry]]) -> list[list[str]]:
     """The header, then a row for each case."""
-    if 0 < (aclnn := sum(entry.aclnn for _, entry in cases)) < len(cases):
+    aclnn = sum(entry.aclnn for _, entry in cases)
+    if 0 < aclnn < len(cases):
         found = f"{counted(aclnn, 'aclnn case')} and {counted(len(cases) - aclnn, 'kernel case')}"
         raise ValueError(f"a TTK list has one form, but these are {found}: write them to two files")
     rows = [_row(case, entry) for case, entry in cases]

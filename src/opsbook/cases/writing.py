@@ -1,8 +1,10 @@
 """From cases to a file that upstream's own reader takes."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from ..files.atomic import replacing
@@ -13,7 +15,7 @@ from ..text.spelling import parse_choice
 from . import atb, ttk
 from .case import NO_ERROR, Case, entry_of, listing_of
 from .judging import rows_of
-from .sheets import write_workbook
+from .workbooks import write_workbook
 
 
 def format_for(operators: Iterable[str | None], format: str | None = None) -> str:
@@ -28,15 +30,17 @@ def format_for(operators: Iterable[str | None], format: str | None = None) -> st
 
 
 def require_writable(path: Path, format: str, force: bool) -> None:
-    if path.is_dir() or not path.parent.is_dir():
-        raise ValueError(f"{path} is a folder" if path.is_dir() else f"there is no folder {path.parent}")
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder")
+    if not path.parent.is_dir():
+        raise ValueError(f"there is no folder {path.parent}")
     if os.path.lexists(path) and not force:
         raise FileExistsError(f"{path} exists: to replace it, give --force (force=True in Python)")
     if path.suffix.lower() == ".json" or (path.suffix.lower() == ".xlsx" and format != "ttk"):
         raise ValueError(f"{path} would hold {format.upper()}'s CSV: end its name with .csv")
 
 
-def as_written(case: Case, format: str) -> tuple[Case, Entry]:
+def _as_written(case: Case, format: str) -> tuple[Case, Entry]:
     """With every output, and with the error that opsbook expects if the case was not read with one."""
     entry, listing = entry_of(case), listing_of(case.operator)
     kept = {*listing.arguments(entry), "chip", "revision"}  # a list runs on whatever revision is built
@@ -55,16 +59,28 @@ def as_written(case: Case, format: str) -> tuple[Case, Entry]:
     return replace(case, name=atb.plain_name(name) if format == "atb" else name), entry
 
 
-def _named_apart(cases: list[tuple[Case, Entry]]) -> Iterator[tuple[Case, Entry]]:
-    taken, repeats = {case.name for case, _ in cases}, dict[str, int]()
-    for case, entry in cases:
-        name = case.name
-        while case.name in repeats and name in taken:
-            repeats[case.name] += 1
-            name = f"{case.name}_{repeats[case.name]}"
-        repeats.setdefault(case.name, 1)
-        taken.add(name)
-        yield replace(case, name=name), entry
+def unused_name(name: str, taken: Collection[str], first_number: int = 2) -> str:
+    if name not in taken:
+        return name
+    return next(f"{name}_{number}" for number in count(first_number) if f"{name}_{number}" not in taken)
+
+
+def _table(cases: Sequence[Case], format: str) -> list[list[str]]:
+    """The header, then a row for each case. Of cases that share a name, all but the first are numbered."""
+    written = [_as_written(case, format) for case in cases]
+    taken, times_seen = {case.name for case, _ in written}, Counter[str]()
+    for at, (case, entry) in enumerate(written):
+        times_seen[case.name] += 1
+        if times_seen[case.name] > 1:
+            name = unused_name(case.name, taken, first_number=times_seen[case.name])
+            taken.add(name)
+            written[at] = replace(case, name=name), entry
+    return atb.table(written) if format == "atb" else ttk.table(written)
+
+
+def csv_text(cases: Sequence[Case], format: str) -> str:
+    rows = _table(cases, format)
+    return atb.text(rows) if format == "atb" else ttk.text(rows)
 
 
 def write(
@@ -79,10 +95,8 @@ def write(
     path, calls = Path(path), [case for case in cases if case.has_call]
     format = format_for((case.operator for case in calls), format)
     require_writable(path, format, force)
-    writer = atb if format == "atb" else ttk
-    rows = writer.table(list(_named_apart([as_written(case, format) for case in calls])))
     with replacing(path) as partial:
         if path.suffix.lower() == ".xlsx":
-            write_workbook(partial, rows)
+            write_workbook(partial, _table(calls, format))
         else:
-            partial.write_bytes(writer.text(rows).encode())
+            partial.write_bytes(csv_text(calls, format).encode())

@@ -2,20 +2,19 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..cases import Case, read, write
-from ..cases.case import Progress, listing_of, listings, piling_up
-from ..cases.filling import filled
-from ..cases.judging import CaseRow, row_json
-from ..cases.reviewing import Review, reviewed
+from ..cases.case import ANOTHER_OPERATOR, Progress, listing_of, listings
+from ..cases.filling import Filling
+from ..cases.judging import row_json
+from ..cases.reviewing import reviewed
 from ..cases.showing import MAX_LISTED
 from ..cases.writing import format_for, require_writable
-from ..ops import OPERATORS, find_operator
-from ..search.rows import words_of
-from ..text.display import Block, Blocks, Line, Table, counted, printable
+from ..ops import find_operator
+from ..text.display import Blocks, Line, counted, printable
 from .flags import add_json
 from .output import progress_bar, show
 
@@ -38,12 +37,10 @@ def _cases_of(options: Namespace, operator: str | None, progress: Progress) -> l
     found = []
     for file in options.files:
         found += read(file, encoding=options.encoding, sheet=options.sheet, progress=progress)
-    return [
-        case
-        if operator is None or case.operator in (operator, None)
-        else Case(case.name, skipped="another operator", format=case.format, file=case.file, row=case.row)
-        for case in found
-    ]
+    for at, case in enumerate(found):
+        if operator is not None and case.operator not in (operator, None):
+            found[at] = Case(case.name, skipped=ANOTHER_OPERATOR, file=case.file, row=case.row, api=case.api)
+    return found
 
 
 def _format_to_fill(options: Namespace, operators: set[str]) -> str:
@@ -61,63 +58,56 @@ def _format_to_fill(options: Namespace, operators: set[str]) -> str:
     return format
 
 
-def _fill(
-    options: Namespace, format: str, review: Review, taken: set[str], progress: Progress
-) -> tuple[list[Block], dict[str, Any]]:
-    new = []
-    for operator in review.missed:
-        new += filled(operator, review, taken, options.chip, progress)
+def _fill(filling: Filling, options: Namespace, format: str, progress: Progress) -> tuple[Blocks, dict[str, Any]]:
+    """Writes the new cases, and says so both as text and as JSON."""
+    new = filling.run(progress)
     write(options.fill, new, format=format, force=options.force)
-    added = reviewed(new, options.chip, options.revision, None, list(review.missed))
-    left = {name: [edge for edge in missed if edge in added.missed[name]] for name, missed in review.missed.items()}
-    lines = [(row.case.name, row.verdict, _call_of(row)) for row in added.rows]
-    blocks: list[Block] = [Table(("new case", "verdict", "call"), lines)] if new else []
-    for operator, edges in left.items():
-        blocks += [Line(f"{edge}. {OPERATORS[operator].edges[edge]}", "Still missed") for edge in edges]
-    if any(left.values()):
-        blocks.append(Line("The search found no tensor under 1 GiB that reaches those, which is no proof."))
-    blocks.append(Line(f"{counted(len(new), 'case')} to {options.fill}, in {format.upper()}'s format.", "Wrote"))
-    return blocks, {"file": options.fill, "format": format, "cases": list(map(row_json, added.rows)), "missed": left}
+    rows, still_missed = filling.outcome()
+    wrote = Line(f"{counted(len(new), 'case')} to {options.fill}, in {format.upper()}'s format.", "Wrote")
+    data = {"file": options.fill, "format": format, "cases": list(map(row_json, rows)), "missed": still_missed}
+    return Blocks(*filling.blocks(), wrote), data
 
 
-def _call_of(row: CaseRow) -> str:
-    """Less what goes without saying."""
-    call = row.plan.arguments if row.plan else row.arguments
-    said = OPERATORS[str(row.case.operator)].texts(call).keys() - {"revision"}
-    return words_of({name: value for name, value in call.items() if name in said})
-
-
-def _print(text: str, data: dict[str, Any], as_json: bool) -> None:
-    if as_json and len(data["rows"]) > MAX_LISTED:  # indenting takes ten times as long, for no one to read
+def _print_json(data: dict[str, Any]) -> None:
+    if len(data["rows"]) > MAX_LISTED:  # indenting takes ten times as long, for no one to read
         with suppress(ValueError):  # a NaN, which `show` knows how to write
-            text, as_json = json.dumps(data, allow_nan=False), False
-    show(text, data, as_json)
+            print(json.dumps(data, allow_nan=False))
+            return
+    show("", data, True)
 
 
 def cases(options: Namespace) -> int:
-    operator = options.op and find_operator(options.op).name
+    operator = find_operator(options.op).name if options.op else None
     if operator:
-        listing_of(operator)
+        listing_of(operator)  # refuses one that has no lists
     elif not options.files:
         raise ValueError("give a case list or, to start from none, an operator with --op (see opsbook cases --help)")
-    with progress_bar() as progress, piling_up() if options.fill is None else nullcontext():
-        listed, also = _cases_of(options, operator, progress), [operator] if operator else []
-        operators = {case.operator for case in listed if case.operator}.union(also)
-        format = "" if options.fill is None else _format_to_fill(options, operators)
-        review = reviewed(listed, options.chip, options.revision, progress, also)
-        shown: list[object] = [review] if options.files or not format else []
-        data: dict[str, Any] = {}
-        if format:
-            blocks, data["fill"] = _fill(options, format, review, {case.name for case in listed}, progress)
-            shown.append(Blocks(*blocks))
+    asked, fills = [operator] if operator else [], options.fill is not None
+    shown: list[object] = []
+    with progress_bar() as progress:
+        listed = _cases_of(options, operator, progress)
+        if fills:
+            format = _format_to_fill(options, {case.operator for case in listed if case.operator}.union(asked))
+        review = reviewed(listed, options.chip, options.revision, progress, asked)
+        if options.files or not fills:
+            shown.append(review)
+        if fills:
+            filling = Filling(review, {case.name for case in listed}, options.chip, options.revision)
+            blocks, fill_json = _fill(filling, options, format, progress)
+            shown.append(blocks)
         progress("Writing the report", 1)
         text = "" if options.json else "\n\n".join(map(str, shown))
-        ok = review.ok if options.files and not format else not review._faulty  # filling needs no case
-        data = review._json() | {"ok": ok} | data if options.json else {}
-    _print(text, data, options.json)
-    if not ok and not review._faulty:
+    faulty = review._verdicts.any_fault
+    # Filling, or listing an operator's edges, needs no case to check.
+    unchecked = bool(options.files) and not fills and not review._verdicts.any_checked
+    if options.json:
+        data = review._json() | {"ok": not (faulty or unchecked)}
+        _print_json(data | {"fill": fill_json} if fills else data)
+    else:
+        print(text)
+    if unchecked and not faulty:
         raise ValueError("nothing was checked: the list has no case but those that are skipped or not modelled")
-    return int(not ok)
+    return int(faulty)
 
 
 def plugin_flags(parser: ArgumentParser) -> None:

@@ -12,6 +12,8 @@ from ..text.spelling import Shape
 
 # Other names for a row-major layout, which an aclnn API takes as it takes ND.
 _PLAIN_FORMATS = ("nd", "ncl", "nchw", "nhwc", "hwcn", "ncdhw", "ndhwc")
+# Some versions of TTK plant nothing in a tensor of more elements than this.
+_LARGEST_PLANTED = 10_000_000
 
 
 class Values(NamedTuple):
@@ -20,6 +22,7 @@ class Values(NamedTuple):
     low: float
     high: float
     planted: tuple[float, ...] = ()
+    bounds_planted: bool = False  # TTK plants `low` and `high` too. Neither ATK nor ATB is known to
 
 
 class Tensor(NamedTuple):
@@ -30,8 +33,11 @@ class Tensor(NamedTuple):
 
     def _named(self) -> list[float]:
         """The values that its range names, as its dtype would hold them."""
-        named = [self.values.low, self.values.high, *self.values.planted] if self.values else [-math.inf, math.inf]
-        named = [value for value in named if value == value]
+        if self.values is None:
+            named = [-math.inf, math.inf]
+        else:
+            named = [self.values.low, self.values.high, *self.values.planted]
+        named = [value for value in named if not math.isnan(value)]
         if self.dtype.startswith(("uint", "bool")):
             named = [max(value, 0) for value in named]
         if is_integer(self.dtype):
@@ -50,22 +56,34 @@ class Tensor(NamedTuple):
     def magnitude(self) -> float:
         return max(map(abs, self._named()))
 
+    def reaches(self, least: float, greatest: float) -> bool:
+        """Whether its range, or a value that is planted beside it, lies partly between those two."""
+        if self.values is None:
+            return True
+        low, high = sorted((self.values.low, self.values.high))
+        return (low < greatest and high > least) or any(least < value < greatest for value in self.values.planted)
+
     @property
     def has_zero(self) -> bool:
-        """A float that is drawn from a range is 0 only by chance."""
-        if self.values is None or 0 in self.values.planted:
+        """A float that is drawn from a range is 0 only by chance, unless a 0 is planted."""
+        values = self.values
+        if values is None or values.low == values.high == 0:
             return True
-        low, high, _ = self.values
-        if is_integer(self.dtype) or self.dtype == "bool":
-            return low < 1 and high > -1
-        return low == high == 0
+        if (is_integer(self.dtype) or self.dtype == "bool") and self.reaches(-1, 1):
+            return True
+        bounds = (values.low, values.high) if values.bounds_planted else ()
+        planted = {*values.planted, *bounds}
+        # A tensor with no room for them all gets some of them, by chance.
+        return 0 in planted and len(planted) < math.prod(self.shape or ()) <= _LARGEST_PLANTED
 
     @property
     def has_special(self) -> bool:
         """Whether it may hold a NaN or an Inf."""
         if "float" not in self.dtype:
             return False
-        return self.values is None or not all(map(math.isfinite, (*self.values[:2], *self.values.planted)))
+        if self.values is None:
+            return True
+        return not all(map(math.isfinite, (self.values.low, self.values.high, *self.values.planted)))
 
 
 class Entry(NamedTuple):
@@ -131,8 +149,8 @@ def require_outputs(
 ) -> None:
     """`part` is the field of a `Tensor` that is compared."""
     for name, listed, right in zip(names, entry.outputs or (), needed, strict=False):
-        if getattr(listed, part) != getattr(right, part):
-            wanted, found = (
-                list(one.shape or ()) if part == "shape" else getattr(one, part) for one in (right, listed)
-            )
+        wanted, found = getattr(right, part), getattr(listed, part)
+        if found != wanted:
+            if part == "shape":
+                wanted, found = list(wanted or ()), list(found or ())
             raise Rejected(f"{name} must have the {part} {wanted}, not {found}", status)

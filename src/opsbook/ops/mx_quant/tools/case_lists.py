@@ -1,7 +1,7 @@
 """DynamicMxQuant in upstream's case lists, and as TTK's golden."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ....hardware.dtypes import BY_CODE, DTYPES, parse_dtype
 from ....hardware.plan import Plan
@@ -13,25 +13,36 @@ from ..tiling import solve
 
 KERNEL = "dynamic_mx_quant"
 _OUTPUTS = ("y", "mxscale")
-# An attribute's name in opsbook, in the kernel form and in the aclnn form, in the order of the C arguments.
-_OURS, _KERNELS, _ACLNNS = zip(
-    ("axis", "axis", "axis"),
-    ("round_mode", "round_mode", "roundModeOptional"),
-    ("dst", "dst_type", "dstType"),
-    ("block_size", "blocksize", "blocksize"),
-    ("scale_alg", "scale_alg", "scaleAlg"),
-    ("dst_type_max", "dst_type_max", "dstTypeMax"),
-    ("max_low_bound", "max_low_bound", "maxLowBound"),
-    strict=True,
+
+
+class _Attribute(NamedTuple):
+    ours: str
+    in_kernel: str
+    in_aclnn: str
+    parse: Callable[[str, Any], Any]
+    recent: bool = False  # older releases lack it, so it is written only when it matters
+
+
+def _format(name: str, code: Any) -> str:
+    return BY_CODE.get(parse_int(name, code), str(code))
+
+
+# In the order of the C arguments.
+_ATTRIBUTES = (
+    _Attribute("axis", "axis", "axis", parse_int),
+    _Attribute("round_mode", "round_mode", "roundModeOptional", lambda name, value: str(value)),
+    _Attribute("dst", "dst_type", "dstType", _format),
+    _Attribute("block_size", "blocksize", "blocksize", parse_int),
+    _Attribute("scale_alg", "scale_alg", "scaleAlg", parse_int),
+    _Attribute("dst_type_max", "dst_type_max", "dstTypeMax", parse_float, recent=True),
+    _Attribute("max_low_bound", "max_low_bound", "maxLowBound", parse_float, recent=True),
 )
+_IN_ACLNN = tuple(attribute.in_aclnn for attribute in _ATTRIBUTES)
 _SIGNATURES = {
-    api: Signature(("x",), _OUTPUTS, names)
-    for api, names in (
-        (KERNEL, _KERNELS),
-        ("aclnnDynamicMxQuant", _ACLNNS[:5]),
-        ("aclnnDynamicMxQuantV2", _ACLNNS[:6]),
-        ("aclnnDynamicMxQuantV3", _ACLNNS),
-    )
+    KERNEL: Signature(("x",), _OUTPUTS, tuple(attribute.in_kernel for attribute in _ATTRIBUTES)),
+    "aclnnDynamicMxQuant": Signature(("x",), _OUTPUTS, _IN_ACLNN[:5]),
+    "aclnnDynamicMxQuantV2": Signature(("x",), _OUTPUTS, _IN_ACLNN[:6]),
+    "aclnnDynamicMxQuantV3": Signature(("x",), _OUTPUTS, _IN_ACLNN),
 }
 _TAIL_AXIS = {"shape": (range(1, 2**22),) * 2, "axis": -1, "block_size": 32, "round_mode": "rint"}
 _DEFAULTS = vars(Attributes("float4_e2m1"))
@@ -40,16 +51,9 @@ _DEFAULTS = vars(Attributes("float4_e2m1"))
 def _attributes(api: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """All of them, by opsbook's names."""
     call = dict(_DEFAULTS)
-    for ours, theirs in zip(_OURS, _SIGNATURES[api].attributes, strict=False):
-        value = given.get(theirs)
-        if value is None:
-            continue
-        if ours == "dst":
-            call[ours] = BY_CODE.get(parse_int(theirs, value), str(value))
-        elif ours == "round_mode":
-            call[ours] = str(value)
-        else:
-            call[ours] = (parse_float if ours in ("dst_type_max", "max_low_bound") else parse_int)(theirs, value)
+    for attribute, name in zip(_ATTRIBUTES, _SIGNATURES[api].attributes, strict=False):
+        if given.get(name) is not None:
+            call[attribute.ours] = attribute.parse(name, given[name])
     return call
 
 
@@ -60,21 +64,22 @@ def arguments(entry: Entry) -> dict[str, Any]:
         raise ValueError(f"{entry.api} has no attribute {quoted(unknown[0])}; it has {', '.join(names)}")
     call = _attributes(entry.api, entry.attributes)
     if entry.outputs and entry.outputs[0].dtype != call["dst"]:
-        source = "is" if names[2] in entry.attributes else "defaults to 40, which is"
-        raise ValueError(f"{names[2]} {source} {call['dst']}, but y is {entry.outputs[0].dtype}")
+        name = "dstType" if entry.aclnn else "dst_type"
+        source = "is" if name in entry.attributes else "defaults to 40, which is"
+        raise ValueError(f"{name} {source} {call['dst']}, but y is {entry.outputs[0].dtype}")
     return {"shape": entry.inputs[0].shape, "dtype": entry.inputs[0].dtype, **call}
 
 
 def entry(call: Mapping[str, Any]) -> Entry:
     given = {**_DEFAULTS, **call, "dst": DTYPES[parse_dst(call["dst"])].code}
-    # Older releases lack the last two, so they are written only when they matter.
-    attributes = {
-        theirs: given[ours] for ours, theirs in zip(_OURS, _KERNELS, strict=True) if ours in _OURS[:5] or given[ours]
-    }
+    attributes = {one.in_kernel: given[one.ours] for one in _ATTRIBUTES if given[one.ours] or not one.recent}
     return Entry(KERNEL, (Tensor(call["shape"], parse_dtype(call["dtype"]), Values(-100, 100)),), None, attributes)
 
 
 def _outputs(shape: Shape, call: Mapping[str, Any]) -> tuple[Tensor, ...]:
+    if (call["scale_alg"], call["block_size"]) == (3, 16):  # NVFP4 is not modelled, but a list can still hold it
+        axis, _ = check_blocks(shape, call["axis"], _DEFAULTS["block_size"])
+        return Tensor(shape, call["dst"]), Tensor(scale_shape(shape, axis, 16), "float8_e4m3fn")
     scales = scale_shape(shape, *check_blocks(shape, call["axis"], call["block_size"]))
     return Tensor(shape, call["dst"]), Tensor(scales, "float8_e8m0")
 
@@ -126,11 +131,11 @@ LISTING = Listing(
             lambda x: x.least < 0,
         ),
         "no_zero_block": BlindSpot(
-            "No block is all 0, where the maximum has no exponent to take a scale from.",
+            "No MX block is all 0, except by chance. Its maximum would have no exponent to take a scale from.",
             lambda x: _bulk(x) == 0,
         ),
         "no_tiny_block": BlindSpot(
-            "No block is all below 2^-110, near which scale codes stop at 0 and implementations part ways.",
+            "No MX block is all below 2^-110, near which scale codes stop at 0 and implementations part ways.",
             lambda x: x.values is None or (0 < _bulk(x) < 2.0**-110 and x.dtype != "float16"),
         ),
         "no_nan_or_inf": BlindSpot(

@@ -33,7 +33,11 @@ _FORMS = {
 
 
 def _signature(form: str) -> Signature:
-    scalar = "self" if form.startswith("scalar") else "other" if form.endswith("scalar") else ""
+    scalar = ""
+    if form.startswith("scalar"):
+        scalar = "self"
+    elif form.endswith("scalar"):
+        scalar = "other"
     return Signature(("self", "other"), () if form.startswith("inplace") else ("out",), scalar=scalar)
 
 
@@ -66,7 +70,8 @@ def outputs(entry: Entry) -> tuple[Tensor, ...]:
     if form.startswith("inplace"):
         return ()
     shape = broadcast(x.shape or (), y.shape or ())
-    return (Tensor(x.shape if shape is None else shape, promoted(form, x.dtype, y.dtype) if form else x.dtype),)
+    dtype = promoted(form, x.dtype, y.dtype) if form else x.dtype
+    return (Tensor(x.shape if shape is None else shape, dtype),)
 
 
 def judge(entry: Entry, call: dict[str, Any]) -> Plan:

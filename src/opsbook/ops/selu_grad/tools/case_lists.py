@@ -83,7 +83,7 @@ LISTING = Listing(
         ),
         "no_cancellation": BlindSpot(
             "A float outputs never comes near -1.758, where adding scale times alpha cancels.",
-            lambda g, o: not is_integer(o.dtype) and o.least < -1.7 and o.greatest > -1.8,
+            lambda g, o: not is_integer(o.dtype) and o.reaches(-1.8, -1.7),
         ),
         "no_large_int32": BlindSpot(
             "No int32 gradient passes 2048, beyond which a route through float16 loses bits.",
