@@ -174,7 +174,7 @@ def test_swiglu_opens_on_a_golden_that_fails_a_correct_kernel():
     (graph,) = chart_of("swiglu_quant_error").picture
     assert min(series_of(graph, "golden, where the test fails").y) > graph.limit.height
     assert max(series_of(graph, "kernel").y) < graph.limit.height / 100
-    assert "The test fails: Of 48 rows, 1 fails." in words(shown("swiglu_quant_error"))
+    assert "The test fails: Of 48 rows, 1 fails: the two scales" in words(shown("swiglu_quant_error"))
     assert "The test passes" in words(shown("swiglu_quant_error", data="uniform"))
 
 

@@ -146,10 +146,10 @@ def sample_for(dtype: str, data: str, shape: Shape) -> Array:
     """float32 values that use all the digits of `dtype`. Those that a recording lacks are filled in at random."""
     values = small_sample(data, shape)
     if _lacks_digits(data, dtype):
-        # Less than half a step, and away from 0, where steps are never smaller: each still rounds to what was recorded.
-        share_of_a_step = np.random.default_rng(0).uniform(0, 0.49, shape)
         step = spacing(values.astype(np.float64), FORMATS["bfloat16"])
-        values = (values + np.sign(values) * share_of_a_step * step).astype(np.float32)
+        moved = (values + np.random.default_rng(0).uniform(-0.5, 0.5, shape) * step).astype(np.float32)
+        # Each must still round to what was recorded, and just under a power of 2 the steps are smaller.
+        values = np.where(as_float(moved, "bfloat16") == values, moved, values)
         values.flags.writeable = False
     return values
 

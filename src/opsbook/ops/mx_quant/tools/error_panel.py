@@ -18,7 +18,7 @@ from .call import run
 ABOUT = (
     "Each dot is one element, compared with what it becomes when quantised, both in units of its MX block's scale. "
     "Values on one slanted line round to the same number. Those too large for the format are clamped: to avoid that, "
-    "try scale_alg 2 with float4_e2m1, or 1 with a float8. The input's dtype changes only the last digits."
+    "try scale_alg 2 with float4_e2m1, or 1 with a float8. The input's dtype makes only a small difference."
 )
 SHAPES = {
     "48,3072": "enough elements to fill every line.",

@@ -44,7 +44,7 @@ def _errors(y: Array, scale: Array, exact: Array) -> Errors:
 
 
 def _graph(title: str, ylabel: str, peak: Array, kernel: Array, golden: Array, fails: Array) -> Graph:
-    axis = Axis(ylabel, "squeezed", includes=[0, 1.2], ticks=[0, 0.5, 1, 2, 5, 10, 100, 1000, 10_000])
+    axis = Axis(ylabel, "squeezed", includes=[0, 1.2], ticks=[0, 0.5, 1, 2, 4, 10, 100, 1000, 10_000])
     worst = panel.largest_error(golden)
     series = [
         Series("golden", peak[~fails], golden[~fails], ORANGE),
@@ -62,16 +62,17 @@ def _graph(title: str, ylabel: str, peak: Array, kernel: Array, golden: Array, f
 
 
 def _verdict(scale_fails: Array, y_fails: Array) -> Line:
-    rows, failing = counted(scale_fails.size, "row"), np.count_nonzero(scale_fails | y_fails)
+    rows, failing = counted(scale_fails.size, "row"), int(np.count_nonzero(scale_fails | y_fails))
     if not failing:
         return Line(f"Of {rows}, none fails: the kernel and the golden are close enough.", "The test passes", "good")
-    reasons = []
-    if scale_fails.any():
-        reasons.append(f"The two scales are too far apart in {counted(int(scale_fails.sum()), 'row')}.")
-    if y_fails.any():
-        reasons.append(f"The int8 output y differs by more than 1 in {counted(int(y_fails.sum()), 'row')}.")
+    if not y_fails.any():
+        why = "the two scales are too far apart"
+    elif not scale_fails.any():
+        why = "the two int8 outputs y differ by more than 1"
+    else:
+        why = f"{scale_fails.sum():,} by the scale, and {y_fails.sum():,} by the int8 output y"
     verb = "fails" if failing == 1 else "fail"
-    return Line(f"Of {rows}, {failing:,} {verb}. {' '.join(reasons)}", "The test fails", "error")
+    return Line(f"Of {rows}, {failing:,} {verb}: {why}.", "The test fails", "error")
 
 
 def _largest_scale_error(peak: Array, error: Array) -> str:
@@ -122,7 +123,9 @@ def chart(shape: Shape, dtype: str, data: str, input_scale: float = 1) -> Chart:
         caption.append(Line(steps, "In y"))
     if not kept.all():
         caption.append(Line(f"in {x.dtype.name} at this input_scale, {left_out}.", "Left out", "warning"))
-    note = f"The inputs are {panel.data_in_words(data)}. {panel.digits_note(x.dtype.name, data)}"
+    note = f"The inputs are {panel.data_in_words(data)}."
+    if digits := panel.digits_note(x.dtype.name, data):
+        note += f" {digits} They can tip a large row's verdict either way."
     return Chart(ABOUT, graphs, [*caption, panel.input_line(SHAPES, shape, note)])
 
 
