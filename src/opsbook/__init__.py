@@ -10,6 +10,7 @@ from .text.errors import NotModelled, Rejected, UpstreamWarning
 
 if TYPE_CHECKING:
     from . import budget, cases, explore, numerics, search
+    from .dry.launching import DryRun
     from .dumps.judge import assert_matches, check
     from .files.loading import load
     from .files.random_inputs import draw
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Buffer",
+    "DryRun",
     "Finding",
     "NotModelled",
     "Plan",
@@ -33,7 +35,12 @@ __all__ = [
     "numerics",
     "search",
 ]
-_LAZY = {"dumps.judge": "assert_matches check", "files.random_inputs": "draw", "files.loading": "load"}
+_LAZY = {
+    "dry.launching": "DryRun",
+    "dumps.judge": "assert_matches check",
+    "files.random_inputs": "draw",
+    "files.loading": "load",
+}
 __getattr__, __dir__ = attach(
     __name__, _LAZY | {name: name for name in ("budget", "cases", "explore", "numerics", "search")}
 )

@@ -10,34 +10,35 @@ from ..text.display import PALETTE, TONES, Block, Picture, Table, counted
 from ..text.spelling import Shape
 from .buffers import Buffer, bytes_used, memory_findings, with_offsets
 from .integers import ceil_div
-from .schedules import GridSchedule, Schedule
+from .schedules import GridSchedule, RegularSchedule
 
 MAX_BANDS = 80
 _BUFFER_COLOURS = [colour for colour in PALETTE if colour != TONES["error"]]
-_CORE_COLOURS = ("#56B4E9", "#A6D6F2")
-_MAP_HEIGHT = 44
+CORE_COLOURS = ("#56B4E9", "#A6D6F2")
+MAP_HEIGHT = 44
 _CALLOUTS_IN_A_ROW = 20
+_FEW_FIELDS = 6
 
 Box = tuple[float, float, float, float]  # left, top, width and height, as fractions
 
 
-def _svg(label: str, height: int, shapes: Sequence[str]) -> str:
+def svg(title: str, height: int, shapes: Sequence[str]) -> str:
     return (
-        f'<svg role="img" aria-label="{escape(label)}" width="100%" height="{height}" font-size="12" '
+        f'<svg role="img" aria-label="{escape(title)}" width="100%" height="{height}" font-size="12" '
         f'style="display:block;width:100%;height:{height}px">{"".join(shapes)}</svg>'
     )
 
 
-def _rect(left: float, width: float, top: float, height: float, paint: str, title: str = "") -> str:
+def rect(left: float, width: float, top: float, height: float, paint: str, title: str = "") -> str:
     tip = f"<title>{escape(title)}</title>" if title else ""
     return f'<rect x="{left:.2%}" width="{width:.2%}" y="{top:.4g}" height="{height:.4g}" {paint}>{tip}</rect>'
 
 
-def _label(left: float, baseline: float, text: str, anchor: str = "start", fill: str = "currentColor") -> str:
+def label(left: float, baseline: float, text: str, anchor: str = "start", fill: str = "currentColor") -> str:
     return f'<text x="{left:.2%}" y="{baseline:.4g}" text-anchor="{anchor}" fill="{fill}">{escape(text)}</text>'
 
 
-def _caption(text: str) -> str:
+def caption(text: str) -> str:
     return f'<div style="margin:10px 0 3px">{escape(text)}</div>'
 
 
@@ -76,7 +77,7 @@ def _callouts(middles: Sequence[float]) -> tuple[list[str], int]:
     shapes = []
     for at, (middle, place) in enumerate(zip(middles, places, strict=True)):
         shapes.append(f'<line x1="{middle:.2%}" y1="36" x2="{place:.2%}" y2="46" stroke="currentColor" opacity=".6"/>')
-        shapes.append(_label(place, 57 + 12 * (at % rows), str(at + 1), "middle"))
+        shapes.append(label(place, 57 + 12 * (at % rows), str(at + 1), "middle"))
     return shapes, 10 + 12 * rows if rows else 0
 
 
@@ -91,29 +92,29 @@ def _bar(buffers: Sequence[Buffer], ub_size: int) -> tuple[str, list[str], list[
         paint = f'fill="{_colour(number)}" stroke="#fff" stroke-width=".5"'
         copies = buffer.copies if buffer.copies <= 8 else 1
         title = f"{name}: {buffer.copies} x {buffer.allocated:,} bytes"
-        shapes += [_rect(left + i * width / copies, width / copies, 10, 26, paint, title) for i in range(copies)]
+        shapes += [rect(left + i * width / copies, width / copies, 10, 26, paint, title) for i in range(copies)]
         named = width > 0.01 + 0.021 * len(name)  # at a phone's width
         swatch = f'<span style="color:{_colour(number)}">&#9632;</span>{"" if named else f" <b>{len(middles) + 1}</b>"}'
         keys.append(f'<span style="white-space:nowrap">{swatch} {escape(name)}</span>')
         if named:
-            shapes.append(_label(left + 0.008, 27, name, fill="#000" if number else "#fff"))
+            shapes.append(label(left + 0.008, 27, name, fill="#000" if number else "#fff"))
         else:
             numbered.append(keys[-1])
             middles.append(left + width / 2)
         if buffer.overrun:
-            shapes.append(_label(min(left + width, 0.988), 9, "▼", "middle", tones[buffer.name]))
-    shapes.append(_rect(0, ub_size / span, 10, 26, 'fill="none" stroke="currentColor"'))
+            shapes.append(label(min(left + width, 0.988), 9, "▼", "middle", tones[buffer.name]))
+    shapes.append(rect(0, ub_size / span, 10, 26, 'fill="none" stroke="currentColor"'))
     if used > ub_size:
         excess = max(1 - ub_size / span, 0.005)
-        shapes.append(_rect(1 - excess, excess, 3, 7, f'fill="{TONES["error"]}"'))
+        shapes.append(rect(1 - excess, excess, 3, 7, f'fill="{TONES["error"]}"'))
     callouts, lower = _callouts(middles)
     balance = f"{ub_size - used:,} spare" if used <= ub_size else f"{used - ub_size:,} too many"
     shapes += [
         *callouts,
-        _label(0, 51 + lower, f"{used:,} of {ub_size:,} bytes"),
-        _label(1, 51 + lower, balance, "end"),
+        label(0, 51 + lower, f"{used:,} of {ub_size:,} bytes"),
+        label(1, 51 + lower, balance, "end"),
     ]
-    return _svg(f"Unified Buffer: {used:,} bytes used, {balance}", 56 + lower, shapes), keys, numbered
+    return svg(f"Unified Buffer: {used:,} bytes used, {balance}", 56 + lower, shapes), keys, numbered
 
 
 def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
@@ -134,7 +135,7 @@ def _bands(cores: int, of: int) -> Iterator[tuple[int, int]]:
     return ((first, min(group, cores - first)) for first in range(0, cores, group))
 
 
-def _core_boxes(schedule: Schedule, view: Shape) -> Iterator[tuple[int, int, Box]]:
+def _core_boxes(schedule: RegularSchedule, view: Shape) -> Iterator[tuple[int, int, Box]]:
     """A first core, a shade and a box for each band. The first axis runs left to right."""
     if not isinstance(schedule, GridSchedule):
         cores, total = schedule.cores, math.prod(view)
@@ -158,7 +159,7 @@ def _core_boxes(schedule: Schedule, view: Shape) -> Iterator[tuple[int, int, Box
                 yield (first_x + i) * down + first_y + j, first_x + first_y + column + row, box
 
 
-def _ruled(extent: Shape, step: Shape, label: str) -> str:
+def _ruled(extent: Shape, step: Shape, title: str) -> str:
     """A box ruled at every `step`, or hatched where the lines would merge."""
     (length, depth), (step_x, step_y) = (*extent, 1)[:2], (*step, 1)[:2]
     across = [at / length for at in range(step_x, length, step_x)] if length <= MAX_BANDS * step_x else None
@@ -169,13 +170,13 @@ def _ruled(extent: Shape, step: Shape, label: str) -> str:
         f'<svg viewBox="0 0 1 1" preserveAspectRatio="none"><path d="{path}" stroke="#123" '
         'vector-effect="non-scaling-stroke"/></svg>'
     )
-    return _svg(label, 30, [_rect(0, 1, 0, 30, f'fill="{_CORE_COLOURS[0]}"'), lines])
+    return svg(title, 30, [rect(0, 1, 0, 30, f'fill="{CORE_COLOURS[0]}"'), lines])
 
 
-def tile_map(schedule: Schedule, view: Shape, launched: str, passes: Shape | None) -> Picture:
+def tile_map(schedule: RegularSchedule, view: Shape, launched: str, passes: Shape | None) -> Picture:
     """The tensor coloured by core, then the first core's part enlarged to show its tiles."""
     if not schedule.tile_count:
-        return Picture(_caption("No tile is computed."))
+        return Picture(caption("No tile is computed."))
     if isinstance(schedule, GridSchedule):
         extent, step = schedule.shares[0].extent, schedule.shares[0].tile
         tile, tiles = step, math.prod(schedule.shares[0].passes)
@@ -184,21 +185,19 @@ def tile_map(schedule: Schedule, view: Shape, launched: str, passes: Shape | Non
         tile, tiles = schedule.tile, min(schedule.per_core, schedule.tile_count)
         extent, step, order = (tiles,), (1,), "tile after tile"
     if passes:
-        caption = f"The tile {list(view)}, cut into passes of up to {list(passes)} ({order}):"
-        return Picture(_caption(caption) + _ruled(view, passes, caption))
+        words = f"The tile {list(view)}, cut into passes of up to {list(passes)} ({order}):"
+        return Picture(caption(words) + _ruled(view, passes, words))
     shapes, free = [], 0.0
     for core, shade, (left, top, width, height) in sorted(_core_boxes(schedule, view)):
-        paint = f'fill="{_CORE_COLOURS[shade % 2]}"'
-        shapes.append(_rect(left, width, top * _MAP_HEIGHT, height * _MAP_HEIGHT, paint))
+        paint = f'fill="{CORE_COLOURS[shade % 2]}"'
+        shapes.append(rect(left, width, top * MAP_HEIGHT, height * MAP_HEIGHT, paint))
         if top == 0 and free <= left < 0.93:
-            shapes.append(_label(left, _MAP_HEIGHT + 13, f"↑{core}"))
+            shapes.append(label(left, MAP_HEIGHT + 13, f"↑{core}"))
             free = left + 0.124
     whole = f"The tensor {list(view)} {launched} ({order}):"
     size = list(tile) if len(tile) == len(view) else f"{counted(tile[0], 'row')} by {counted(tile[1], 'column')}"
     part = f"The first one's part, in {counted(tiles, 'tile')} of up to {size}:"
-    return Picture(
-        _caption(whole) + _svg(whole, _MAP_HEIGHT + 16, shapes) + _caption(part) + _ruled(extent, step, part)
-    )
+    return Picture(caption(whole) + svg(whole, MAP_HEIGHT + 16, shapes) + caption(part) + _ruled(extent, step, part))
 
 
 def field_text(value: Any) -> str:
@@ -207,9 +206,10 @@ def field_text(value: Any) -> str:
 
 
 class Fields(Table):
-    """A tiling's fields and their meanings. In HTML they flow into columns, to keep a plan short."""
+    """A tiling's fields and their meanings. In HTML they flow into columns, and many may fold away."""
 
-    def __init__(self, fields: Mapping[str, Any], meanings: Mapping[str, str]) -> None:
+    def __init__(self, fields: Mapping[str, Any], meanings: Mapping[str, str], *, may_fold: bool = False) -> None:
+        self._folded = may_fold and len(fields) > _FEW_FIELDS
         rows = ((str(name), field_text(value), meanings.get(name, "")) for name, value in fields.items())
         shown = 3 if meanings else 2
         super().__init__(("field", "value", "meaning")[:shown], (row[:shown] for row in rows))
@@ -222,4 +222,8 @@ class Fields(Table):
             for name, value, *meaning in self._lines[1:]
         )
         style = "columns:3 150px;margin:10px 0;line-height:1.2;font-size:13px;overflow-wrap:anywhere"
-        return f'<div style="{style}">{cells}</div>'
+        table = f'<div style="{style}">{cells}</div>'
+        if not self._folded:
+            return table
+        summary = f"The {len(self._lines) - 1} fields of the tiling"
+        return f'<details style="margin:8px 0"><summary style="cursor:pointer">{summary}</summary>{table}</details>'

@@ -12,8 +12,9 @@ from ..text.errors import ImpossibleSize, Malformed, NotModelled, quoted
 from ..text.spelling import Shape, ShapeLike, parse_shape, typed
 from . import chips
 from .buffers import Buffer, Finding, bytes_used, memory_findings, range_findings, with_offsets, worked_out_size
+from .integers import ceil_div
 from .pictures import Fields, tile_map, ub_blocks
-from .schedules import Schedule, Tile, dealt
+from .schedules import GridSchedule, RegularSchedule, Schedule, Tile, dealt
 
 _SEVERITIES = ("error", "warning", "note")
 _SECOND_PHASE = Line("the kernel releases those buffers, and allocates these.", "Second phase")
@@ -24,9 +25,10 @@ class Load(NamedTuple):
 
     Attributes:
         tiles: Tiles, over all cores.
-        busiest: Elements of ``view`` on the busiest core.
+        busiest: Elements of ``view`` on the busiest core. Blocks beyond the chip's cores add to it, in rounds.
         balance: An even share over all the chip's cores, divided by ``busiest``. 1 is perfect.
-        bytes_moved: Bytes read plus bytes written in global memory, each tensor once. None for ``Plan.of``.
+        bytes_moved: Bytes read plus bytes written in global memory, each tensor once. For a dry run it is
+            the sum of the copies, and for ``Plan.of`` it is None.
     """
 
     tiles: int
@@ -159,8 +161,10 @@ class Plan(Shown):
         """The plan's ``Load``, or None where its tiles are not modelled."""
         if self.schedule is None:
             return None
-        busiest = self.schedule.busiest
-        balance = math.prod(self.view) / (self.cores * busiest) if busiest else 1.0
+        # Which core takes which of the blocks that wait is unknown, so each round counts as its largest block.
+        busiest = self.schedule.busiest * max(1, ceil_div(self.cores_used, self.cores))
+        computed = self.schedule.elements if isinstance(self.schedule, GridSchedule) else math.prod(self.view)
+        balance = computed / (self.cores * busiest) if busiest else 1.0
         return Load(self.schedule.tile_count, busiest, balance, self.bytes_moved)
 
     @property
@@ -209,10 +213,12 @@ class Plan(Shown):
         for found in memory_findings(self.second_phase, self.ub_size):
             yield replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
 
+    def _idle(self) -> str:
+        idle = self.cores - self.cores_used
+        return f"{idle} of {self.cores} cores stay idle." if idle > 0 else ""
+
     def _balance(self) -> Iterator[Finding]:
-        sentences = []
-        if self.cores_used < self.cores:
-            sentences.append(f"{self.cores - self.cores_used} of {self.cores} cores stay idle.")
+        sentences = [self._idle()] if self._idle() else []
         if self.load and self.load.balance <= 100 / 101:
             share = f"{1 / self.load.balance:.2f} times an even share"
             sentences.append(f"The busiest core has {counted(self.load.busiest, 'element')}, {share}.")
@@ -266,10 +272,10 @@ class Plan(Shown):
     def _blocks(self) -> Iterable[Block]:
         yield Line(self._title(), self.operator)
         yield from self._memory()._blocks()
-        if self.schedule is not None:
+        if isinstance(self.schedule, RegularSchedule):
             yield tile_map(self.schedule, self.view, self._launched(), self.passes)
         if self.fields:
-            yield Fields(self.fields, self.meanings)
+            yield Fields(self.fields, self.meanings, may_fold=True)
         if self.test_string:
             yield Verbatim(self.test_string, "Test string")
 

@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ..text.spelling import Shape
 from .integers import ceil_div, last_piece
@@ -28,6 +28,19 @@ class Place(NamedTuple):
     core: Any
     tile: Any  # counted within the core
     core_tiles: Any
+
+
+class Schedule(Protocol):
+    @property
+    def tile_count(self) -> int: ...
+
+    @property
+    def busiest(self) -> int:
+        """The elements of the core that has the most."""
+
+    def tiles(self) -> Iterator[Tile]: ...
+
+    def locate(self, coordinates: Sequence[Any]) -> Place: ...
 
 
 def boxes(origin: Shape, extent: Shape, step: Shape) -> Iterator[tuple[slice, ...]]:
@@ -72,6 +85,11 @@ class GridSchedule(NamedTuple):
     @property
     def tile_count(self) -> int:
         return sum([math.prod(share.grid) * math.prod(share.passes) for share in self.shares])
+
+    @property
+    def elements(self) -> int:
+        """Those that the tiles cover: fewer than the view has, if a host loses some."""
+        return sum(math.prod(share.grid) * math.prod(share.extent) for share in self.shares)
 
     @property
     def busiest(self) -> int:
@@ -272,4 +290,4 @@ class BandSchedule(NamedTuple):
         return Place(core, tile, run - (core == self.cores - 1) * (run - last_run))
 
 
-Schedule = GridSchedule | DealtSchedule | BandSchedule
+RegularSchedule = GridSchedule | DealtSchedule | BandSchedule  # those that a formula gives

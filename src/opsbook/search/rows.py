@@ -120,10 +120,8 @@ class Search(Shown):
         raise NotImplementedError
 
     def steps(self) -> Iterator[float]:
-        """Does the search, and gives the fraction that is done now and then."""
-        for number, fraction in enumerate(self._work()):
-            if number % 64 == 63:
-                yield fraction
+        """Does the search, and gives the fraction that is done after each call."""
+        yield from self._work()
         self.finished = True
 
 
