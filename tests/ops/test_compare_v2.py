@@ -189,9 +189,7 @@ def test_contract(a, b, mode):
         compare_v2.run(a, b, mode)
 
 
-def test_python_scalars_strides_and_chips():
+def test_python_scalars_and_chips():
     assert compare_v2.run(np.float16([0.1, 0.2]), 0.1, "EQ").tolist() == [1, 0]
-    with pytest.raises(Rejected, match="multiple of 8"):
-        compare_v2.solve((2, 8), "int32", "EQ", stride=9)
     with pytest.raises(NotModelled):
         compare_v2.solve((2, 8), "int32", "EQ", chip="310P")

@@ -210,9 +210,10 @@ def test_what_counts_as_a_scalar():
     assert_same_bits(remainder.run(tensor, np.int64(2)), np.int32([1]))
     assert_same_bits(remainder.run(tensor, np.array(2, np.int64)), np.int64([1]))
     assert_same_bits(remainder.run(np.array(-1, np.int32), 5), np.array(4, np.int32))
-    for operands in ((1, 2), (tensor, 2**63)):
-        with pytest.raises(Rejected):
-            remainder.run(*operands)
+    with pytest.raises(Rejected, match="two scalars"):
+        remainder.run(1, 2)
+    with pytest.raises(NotModelled, match="int64 scalar"):
+        remainder.run(tensor, 2**63)
 
 
 def test_what_is_unknown_warns():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import BF16, assert_same_bits, errors, every_value, pick, rows, stored, tolerate_upstream
 
-from opsbook import Rejected, UpstreamWarning
+from opsbook import NotModelled, Rejected, UpstreamWarning
 from opsbook.numerics.formats import bits
 from opsbook.ops import swiglu_quant
 from opsbook.ops.swiglu_quant import kernel
@@ -114,7 +114,7 @@ def test_a_plan_for_another_part_of_the_same_architecture_runs():
 
 
 def test_the_910b_has_no_floor():
-    with pytest.raises(Rejected, match="only the 950"):
+    with pytest.raises(NotModelled, match="only the 950"):
         swiglu_quant.run(np.ones((1, 2), np.float16), floor=True)
 
 

@@ -7,7 +7,9 @@ from ..ops import remainder
 from ..ops.mx_quant import decoder
 from ..ops.mx_quant.texts import MAX_TEXT, is_failure
 from ..ops.params import arguments
-from ..ops.remainder.traces import SUCCESS, accepted, trace_json
+from ..ops.remainder.contract import SUCCESS
+from ..ops.remainder.tools.promotion_panel import trace_json
+from ..ops.remainder.traces import accepted
 from ..text.errors import Rejected
 from .flags import add_json, add_params
 from .output import show

@@ -1,4 +1,20 @@
-"""CompareV2: the fusion code generator's elementwise comparison of one UB tile."""
+"""CompareV2: the fusion code generator's elementwise comparison of one UB tile.
+
+Read the files in this order:
+
+    contract.py     what is refused, and which method takes a call
+    definition.py   the mathematics
+    kernel.py       what the device computes, method by method
+    tiling.py       the plan of one tile: `solve`
+    on_950.py       the 950's fields, buffers and faults
+    on_910b.py      the same for the 910B, whose routine takes three files more:
+      split.py        how it walks a tile
+      temp.py         what it asks of the temp buffer, and what it writes there
+      defects.py      the values and shapes on which it looks wrong
+    edges.py        the conditions of the routines that a test list should reach
+
+The rest of this file, and tools/, only tell opsbook's tools about the operator.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -38,9 +38,10 @@ def value_defect(dtype: str, mode: str) -> str | None:
 
 
 def _hits(split: Split, rows: int) -> dict[str, bool]:
+    """Which defects a group of `rows` rows meets."""
     method, path, columns = split.method, split.path(rows), split.columns
     if split.row_at_a_time and split.dtype == "int64":
-        method = "none"
+        method = "none"  # nothing is computed at all (L9)
     several, repair = rows >= 2, method == "nan_repair"
     # Cut to 8 bits, a row stride can come out as one repeat, which is the step that was meant.
     steps_by_luck = split.stride_blocks % 256 * BLOCK_BYTES == REPEAT_BYTES and split.repeats <= MAX_REPEATS

@@ -1,9 +1,9 @@
 """The conditions that a list of CompareV2 tests should reach. A call is one tile on one core."""
 
 from ...hardware.dtypes import item_size
-from ...hardware.integers import MAX_REPEATS
+from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS
 from ...hardware.plan import Plan
-from .split import Split
+from .split import MAX_STRIDE_BLOCKS
 from .temp import LEAST_BUDGET, REQUEST_CAP
 
 EDGES = {
@@ -43,12 +43,15 @@ def _on_the_950(plan: Plan) -> dict[str, bool]:
 
 
 def _on_the_910b(plan: Plan) -> dict[str, bool]:
-    fields, call = plan.fields, plan.arguments
-    split = Split(fields["rows"], fields["columns"], fields["stride"], call["dtype"], call["mode"], call["scalar"])
-    return dict.fromkeys((fields["method"], fields["path"], fields["last_path"]), True) | {
+    fields = plan.fields
+    stride_blocks = fields["stride"] * item_size(plan.arguments["dtype"]) // BLOCK_BYTES
+    return {
+        fields["method"]: True,
+        fields["path"]: True,
+        fields["last_path"]: True,
         "ragged_row": fields["tail"] > 0,
         "row_groups": fields["rows"] > MAX_REPEATS,
-        "row_at_a_time": split.row_at_a_time,
+        "row_at_a_time": stride_blocks > MAX_STRIDE_BLOCKS,
         "large_temp": fields["temp_written"] > LEAST_BUDGET,
         "capped_temp": fields["temp_requested"] == REQUEST_CAP,
     }

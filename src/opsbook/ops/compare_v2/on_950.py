@@ -1,13 +1,14 @@
 """The 950's routine, which compares a row in registers, a step at a time, and uses no temp."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...hardware.buffers import Buffer, bytes_used, range_findings
+from ...hardware.buffers import Buffer, Finding, bytes_used, range_findings
 from ...hardware.dtypes import item_size
 from ...hardware.integers import BLOCK_BYTES, REPEAT_BYTES, ceil_div, largest, last_piece, round_up
 from ...hardware.plan import largest_tile_note
+from ...text.spelling import Shape
+from .contract import TileCall, compared_as
 from .temp import LEAST_BUDGET
 
 TEMP_REQUESTED = 32
@@ -31,95 +32,92 @@ MEANINGS = {
 }
 
 
-def compared_as(dtype: str, mode: str) -> str:
-    return "int16" if (dtype, mode) == ("uint8", "NE") else dtype
+def _element_bytes(call: TileCall) -> int:
+    return item_size(compared_as(call.dtype, call.mode))
 
 
-class Steps(NamedTuple):
-    rows: int
-    columns: int
-    stride: int
-    dtype: str
-    mode: str
-    scalar: bool
-
-    @property
-    def size(self) -> int:
-        return item_size(compared_as(self.dtype, self.mode))
-
-    @property
-    def step(self) -> int:
-        """Elements of one register, or of two for 64 bits."""
-        return REPEAT_BYTES // min(self.size, 4)
-
-    @property
-    def loaded(self) -> int:
-        return self.size * ((self.rows - 1) * self.stride + round_up(self.columns, self.step))
+def _step(call: TileCall) -> int:
+    """Elements of one register, or of two for 64 bits."""
+    return REPEAT_BYTES // min(_element_bytes(call), 4)
 
 
-def _buffers(steps: Steps, tmp_size: int | None) -> tuple[Buffer, ...]:
-    operand, result_stride = steps.rows * steps.stride * steps.size, round_up(steps.columns, BLOCK_BYTES)
-    by_value = steps.scalar and steps.rows == 1
-    return (
-        Buffer("src0", operand),
-        *([] if by_value else [Buffer("src1", BLOCK_BYTES if steps.scalar else operand)]),
-        Buffer("dst", steps.rows * result_stride, touched=(steps.rows - 1) * result_stride + steps.columns),
-        Buffer("tmp_buf", LEAST_BUDGET if tmp_size is None else tmp_size, touched=0),
-    )
+def _operand_bytes(call: TileCall) -> int:
+    return call.rows * call.stride * _element_bytes(call)
 
 
-def _counts(steps: Steps) -> dict[str, int]:
-    """What the routine takes as uint16, unchecked. One row has no use for a stride."""
-    strides = {"stride": steps.stride, "result_stride": round_up(steps.columns, BLOCK_BYTES)}
-    return {"rows": steps.rows, "columns": steps.columns} | (strides if steps.rows > 1 else {})
+def _loaded_bytes(call: TileCall) -> int:
+    """How far loads reach into an operand: the last row's last step is loaded whole."""
+    last_row = (call.rows - 1) * call.stride
+    return (last_row + round_up(call.columns, _step(call))) * _element_bytes(call)
 
 
-def _notes(steps: Steps, tmp_size: int | None, ub_size: int) -> Iterator[str]:
+def fields(call: TileCall) -> dict[str, Any]:
+    step = _step(call)
+    *_, dst, tmp_buf = kernel_buffers(call)
+    return {
+        "method": "register",
+        "form": "1-D" if call.rows == 1 else "2-D",
+        "compared_as": compared_as(call.dtype, call.mode),
+        "rows": call.rows,
+        "columns": call.columns,
+        "stride": call.stride,
+        "step": step,
+        "full_steps": ceil_div(call.columns, step) - 1,
+        "tail": last_piece(call.columns, step),
+        "operand_loaded": _loaded_bytes(call),
+        "result_written": dst.touched,
+        "temp_requested": TEMP_REQUESTED,
+        "temp_size": tmp_buf.size,
+        "temp_written": 0,
+    }
+
+
+def kernel_buffers(call: TileCall) -> tuple[Buffer, ...]:
+    operand = _operand_bytes(call)
+    buffers = [Buffer("src0", operand)]
+    if not call.scalar:
+        buffers.append(Buffer("src1", operand))
+    elif call.rows > 1:  # the 1-D form takes a scalar by value
+        buffers.append(Buffer("src1", BLOCK_BYTES))
+    result_stride = round_up(call.columns, BLOCK_BYTES)
+    buffers.append(Buffer("dst", call.rows * result_stride, touched=(call.rows - 1) * result_stride + call.columns))
+    buffers.append(Buffer("tmp_buf", LEAST_BUDGET if call.tmp_size is None else call.tmp_size, touched=0))
+    return tuple(buffers)
+
+
+def one_pass(call: TileCall) -> Shape:
+    """The rows and columns that one run of the instructions covers."""
+    return 1, min(call.columns, _step(call))
+
+
+def _counts(call: TileCall) -> dict[str, int]:
+    """What the routine takes as uint16, unchecked."""
+    counts = {"rows": call.rows, "columns": call.columns}
+    if call.rows > 1:  # one row has no use for a stride
+        counts |= {"stride": call.stride, "result_stride": round_up(call.columns, BLOCK_BYTES)}
+    return counts
+
+
+def faults(call: TileCall) -> Iterator[Finding]:
+    return range_findings({name: (count, "uint16") for name, count in _counts(call).items() if count > MAX_COUNT})
+
+
+def notes(call: TileCall, ub_size: int) -> Iterator[str]:
     def holds(rows: int) -> bool:
-        other = steps._replace(rows=rows)
-        return bytes_used(_buffers(other, tmp_size)) <= ub_size and max(_counts(other).values()) <= MAX_COUNT
+        other = call._replace(rows=rows)
+        return bytes_used(kernel_buffers(other)) <= ub_size and max(_counts(other).values()) <= MAX_COUNT
 
-    operand = steps.rows * steps.stride * steps.size
-    if (wide := compared_as(steps.dtype, steps.mode)) != steps.dtype:
+    operand, loaded = _operand_bytes(call), _loaded_bytes(call)
+    if (wide := compared_as(call.dtype, call.mode)) != call.dtype:
         yield f"The graph first casts both operands to {wide}. The buffers here hold the results of those casts."
-    if steps.loaded > operand:
+    if loaded > operand:
         yield (
-            f"The last load reaches {steps.loaded - operand:,} bytes past an operand. That is harmless: "
+            f"The last load reaches {loaded - operand:,} bytes past an operand. That is harmless: "
             "registers are loaded whole, and the store masks the spare lanes."
         )
-    if operand == BLOCK_BYTES and steps.columns > 1 and not steps.scalar:
+    if operand == BLOCK_BYTES and call.columns > 1 and not call.scalar:
         yield (
             "One row goes to the 1-D form. The 2-D form would take this b, of exactly 32 bytes, for a scalar; "
             "whether the generator ever emits that call is unknown."
         )
-    yield largest_tile_note(largest(holds, MAX_COUNT), steps.rows, "row")
-
-
-def parts(steps: Steps, tmp_size: int | None, ub_size: int) -> dict[str, Any]:
-    """What this routine decides of a `Plan`."""
-    buffers, step = _buffers(steps, tmp_size), steps.step
-    too_large = {name: (count, "uint16") for name, count in _counts(steps).items() if count > MAX_COUNT}
-    fields = {
-        "method": "register",
-        "form": "1-D" if steps.rows == 1 else "2-D",
-        "compared_as": compared_as(steps.dtype, steps.mode),
-        "rows": steps.rows,
-        "columns": steps.columns,
-        "stride": steps.stride,
-        "step": step,
-        "full_steps": ceil_div(steps.columns, step) - 1,
-        "tail": last_piece(steps.columns, step),
-        "operand_loaded": steps.loaded,
-        "result_written": buffers[-2].touched,
-        "temp_requested": TEMP_REQUESTED,
-        "temp_size": buffers[-1].size,
-        "temp_written": 0,
-    }
-    return {
-        "write_fields": fields.copy,
-        "meanings": MEANINGS,
-        "buffers": buffers,
-        "passes": (1, min(steps.columns, step)),
-        "own_findings": tuple(range_findings(too_large)),
-        "write_notes": partial(_notes, steps, tmp_size, ub_size),
-    }
+    yield largest_tile_note(largest(holds, MAX_COUNT), call.rows, "row")

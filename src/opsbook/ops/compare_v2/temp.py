@@ -3,11 +3,12 @@
 from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, ceil_div, round_up
 from .split import Split
 
-LEAST_BUDGET = 8192
+LEAST_BUDGET = 8192  # what tiling sets aside, however little is asked for
 REQUEST_CAP = MAX_REPEATS * REPEAT_BYTES + BLOCK_BYTES
 
 
 def requested(split: Split) -> int:
+    """Bytes that the generator asks for. Its formulas know nothing of the routine's paths."""
     rows, columns = split.rows, split.columns
     if split.method == "vote":
         return 40 * rows * round_up(columns, 32)
@@ -36,15 +37,20 @@ def written(split: Split, rows: int) -> int:
     if split.method == "vote":
         return _written_by_votes(rows, columns, split.stride)
     if split.method == "word_difference":
-        short = max(512 * rows + 4 * columns, 288 * rows + 256)
+        if path == "short":
+            return max(512 * rows + 4 * columns, 288 * rows + 256)
+        if path == "medium":
+            return 384 * rows + 256
         # A repeat of ones, then the differences. Their casts start `rows` repeats on, however many there are (L6).
-        long = 256 + max(256 * split.repeats, 256 * rows + 128 * split.repeats)
-        return {"short": short, "medium": 384 * rows + 256, "long": long}[path]
-    if split.method == "subtract":
-        return {"short": 256 * (rows - 1) + 4 * columns, "medium": 256 * rows, "long": 4 * columns}[path]
+        return 256 + max(256 * split.repeats, 256 * rows + 128 * split.repeats)
+    if split.method == "subtract":  # the differences, a repeat apart
+        if path == "short":
+            return 256 * (rows - 1) + 4 * columns
+        return 256 * rows if path == "medium" else 4 * columns
+    # The Compare instruction's mask of bits, and then the float16 values that Select picks by it.
     if path == "long":
         return round_up(round_up(columns, 32) // 8, 32) + 2 * columns
     mask = round_up(32 * rows // split.size, 32)
-    if split.method == "nan_repair":
+    if split.method == "nan_repair":  # which goes row by row
         return mask + 256
     return mask + 256 * (ceil_div(2 * rows, split.size) if path == "short" else rows)

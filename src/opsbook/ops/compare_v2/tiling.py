@@ -1,19 +1,17 @@
 """The plan for one CompareV2 tile. The routine has no host tiling, so the fields' names are opsbook's."""
 
 import math
+from functools import partial
 from typing import Any
 
 from ...hardware.chips import REGBASE
 from ...hardware.dtypes import item_size
-from ...hardware.integers import BLOCK_BYTES, round_up
 from ...hardware.plan import Plan
 from ...hardware.schedules import DealtSchedule
-from ...text.errors import Rejected
 from ...text.spelling import ShapeLike, parse_int, parse_shape
 from . import on_910b, on_950
-from .contract import check_call
+from .contract import TileCall, check_call, check_layout, compared_as, least_stride, method_of
 from .edges import conditions
-from .split import Split
 
 
 def solve(
@@ -40,33 +38,43 @@ def solve(
     dtype, mode, found = check_call(dtype, mode, chip)
     ub_size, _, hardware = found.resources(ub_size, cores, found.ub_usable)
     shape = parse_shape(shape)
-    rows, columns = view = math.prod(shape[:-1]), math.prod(shape[-1:])
-    if not rows * columns:
-        raise Rejected(f"a tile must not be empty, but its shape is {list(shape)}")
-    held = on_950.compared_as(dtype, mode)
-    block = BLOCK_BYTES // item_size(held)
-    stride = round_up(columns, block) if stride is None else parse_int("stride", stride, columns)
-    if stride % block:
-        raise Rejected(f"stride must be whole 32-byte blocks, a multiple of {block} for {held}, not {stride}")
+    rows, columns = math.prod(shape[:-1]), math.prod(shape[-1:])
+    packed = least_stride(columns, compared_as(dtype, mode))
+    stride = packed if stride is None else parse_int("stride", stride, 0)
     tmp_size = None if tmp_size is None else parse_int("tmp_size", tmp_size, 0)
 
-    call = rows, columns, stride, dtype, mode, bool(scalar)
-    if found.arch == REGBASE:
-        parts = on_950.parts(on_950.Steps(*call), tmp_size, ub_size)
-    else:
-        parts = on_910b.parts(Split(*call), tmp_size, ub_size)
+    routine = on_950 if found.arch == REGBASE else on_910b
+    if routine is on_910b:
+        method_of(dtype, mode)  # refuses int64 LT
+    call = TileCall(rows, columns, stride, dtype, mode, bool(scalar), tmp_size)
+    check_layout(call)
+
+    view = (rows, columns)
+    operands_read = 1 if scalar else 2
     return Plan(
         operator="compare_v2",
         template=f"{mode} with a {'scalar' if scalar else 'tensor'}",
-        arguments={"shape": shape, "dtype": dtype, "mode": mode, "scalar": bool(scalar)}
-        | {"stride": None if stride == round_up(columns, block) else stride, "tmp_size": tmp_size, **hardware},
+        arguments={
+            "shape": shape,
+            "dtype": dtype,
+            "mode": mode,
+            "scalar": bool(scalar),
+            "stride": None if stride == packed else stride,
+            "tmp_size": tmp_size,
+            **hardware,
+        },
         patches=("tmp_size",),
+        write_fields=partial(routine.fields, call),
+        meanings=routine.MEANINGS,
         ub_size=ub_size,
         cores=1,
         cores_used=1,
         view=view,
-        schedule=DealtSchedule(view, view, 1),
-        bytes_moved=rows * columns * (item_size(dtype) * (1 if scalar else 2) + 1),
+        buffers=routine.kernel_buffers(call),
+        schedule=DealtSchedule(view, tile=view, per_core=1),
+        passes=routine.one_pass(call),
+        own_findings=tuple(routine.faults(call)),
+        bytes_moved=rows * columns * (operands_read * item_size(dtype) + 1),
+        write_notes=partial(routine.notes, call, ub_size),
         conditions=conditions,
-        **parts,
     )

@@ -1,13 +1,28 @@
-"""Remainder (FloorMod): the remainder that takes the divisor's sign, and its dtype promotion."""
+"""Remainder (FloorMod): the remainder that takes the divisor's sign, and its dtype promotion.
+
+Read the files in this order:
+
+    contract.py     what the API refuses, and the dtype in which it computes
+    dtype_rules.py  CANN's rules of promotion and casting, which the contract applies
+    definition.py   the mathematics
+    kernel.py       what the device computes
+    tiling.py       how the host cuts a call into tiles: `solve`
+    buffers.py      what a tile takes of the UB, and what the host budgets for it
+    edges.py        the conditions of the tiling that a test list should reach
+
+traces.py adds no rule: it follows a reader's call through the contract, and shows the way that it went.
+The rest of this file, and tools/, only tell opsbook's tools about the operator.
+"""
 
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
-from ..declaration import BROADCASTS, Interface, Operator
-from . import dtype_rules
-from .contract import FORMS, REVISIONS, promote, trace, trace_on_chips
+from ..declaration import BROADCASTS, Operator
+from .contract import REVISIONS
 from .edges import EDGES
 from .tiling import DTYPES, solve
+from .tools.promotion_panel import PROMOTE as PROMOTE
+from .traces import promote, trace
 
 if TYPE_CHECKING:
     from .definition import reference
@@ -17,22 +32,6 @@ if TYPE_CHECKING:
 __all__ = ["EDGES", "VARIANTS", "promote", "reference", "run", "solve", "trace"]
 __getattr__, __dir__ = attach(__name__, {"tools.call": "run", "definition": "reference", "tools.checking": "VARIANTS"})
 
-PROMOTE = Interface(
-    "promote",
-    trace_on_chips,
-    "Remainder promotion",
-    example={"self_dtype": "float64", "other_dtype": "int32"},
-    choices={"form": FORMS} | dict.fromkeys(("self_dtype", "other_dtype", "out_dtype"), dtype_rules.DTYPES),
-    kinds={"chip": "list"},
-    help={
-        "form": "which operands are tensors",
-        "self_dtype": "dtype of the dividend",
-        "other_dtype": "dtype of the divisor",
-        "chip": "one chip, or several with commas between",
-        "self_shape": "shape of the dividend (default 4)",
-        "out_shape": "shape of the result",
-    },
-)
 OPERATOR = Operator(
     "remainder",
     solve,

@@ -1,201 +1,144 @@
 """The checks of Remainder's aclnn API, in order, and the dtype in which a call is computed."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-from ...hardware.chips import REGBASE, parse_chip, parse_chips
-from ...hardware.dtypes import parse_dtype
+from ...hardware.chips import REGBASE
 from ...hardware.shapes import broadcast
-from ...text.errors import NotModelled, Rejected
-from ...text.spelling import Shape, ShapeLike, parse_choice, parse_revision, parse_shape
-from .dtype_rules import DTYPES, SUPPORTED, can_cast, promote_scalar, promote_tensors
-from .traces import INNER_NULL, INVALID, SUCCESS, Check, SideBySide, Trace, accepted
+from ...text.spelling import Shape
+from .dtype_rules import SUPPORTED, can_cast, promote_scalar, promote_tensors
 
+# Which of the dividend and the divisor are tensors. In place, the result is written over the dividend.
 FORMS = ("scalar_tensor", "tensor_scalar", "tensor_tensor", "inplace_tensor_scalar", "inplace_tensor_tensor")
 REVISIONS = {"before": "c41933244", "after": ""}
 MAX_RANK = 8
-NULL = "null"
-_ROLES = ("self", "other", "out")
-_WIDE_UNSIGNED = ("uint16", "uint32", "uint64")
+NULL = "null"  # stands for the dtype of a null argument
+WIDE_UNSIGNED = frozenset({"uint16", "uint32", "uint64"})
 
-Shapes = Mapping[str, ShapeLike | None] | Sequence[ShapeLike | None]
+SUCCESS = "ACL_SUCCESS"
+PARAM_NULL = "ACLNN_ERR_PARAM_NULLPTR"
+INVALID = "ACLNN_ERR_PARAM_INVALID"
+INNER_NULL = "ACLNN_ERR_INNER_NULLPTR"
+STATUS_CODES = {SUCCESS: 0, PARAM_NULL: 161001, INVALID: 161002, INNER_NULL: 561103}
 
 
 @dataclass(frozen=True)
-class _Call:
+class ApiCall:
+    """Upstream calls the dividend `self`, the divisor `other` and the result `out`. A scalar has the shape ()."""
+
     form: str
     arch: str
     revision: str
-    self: str
-    other: str
-    out: str
-    shapes: tuple[Shape, Shape, Shape]
+    self_dtype: str
+    other_dtype: str
+    out_dtype: str
+    self_shape: Shape
+    other_shape: Shape
+    out_shape: Shape
+
+
+class Check(NamedTuple):
+    """One of the API's checks: the rule, whether the call ``passed`` it, and what was found."""
+
+    rule: str
+    passed: bool
+    found: str
 
 
 def promoted(form: str, self_dtype: str, other_dtype: str) -> str:
     if form == "scalar_tensor":
-        return promote_scalar(other_dtype, self_dtype)
-    return (promote_scalar if form.endswith("scalar") else promote_tensors)(self_dtype, other_dtype)
+        return promote_scalar(tensor=other_dtype, scalar=self_dtype)
+    if form.endswith("tensor_scalar"):
+        return promote_scalar(tensor=self_dtype, scalar=other_dtype)
+    return promote_tensors(self_dtype, other_dtype)
 
 
-def _compute_dtype(call: _Call) -> str:
+def compute_dtype(call: ApiCall) -> str:
+    """The dtype that both operands are converted to. Off the 950, a scalar dividend makes it the result's."""
     if call.form == "scalar_tensor" and call.arch != REGBASE:
-        return call.out
-    return promoted(call.form, call.self, call.other)
+        return call.out_dtype
+    return promoted(call.form, call.self_dtype, call.other_dtype)
+
+
+def apply_checks(call: ApiCall) -> tuple[tuple[Check, ...], str]:
+    """The checks that the API makes, up to the first that fails, and the status that it returns."""
+    dtypes = {"self": call.self_dtype, "other": call.other_dtype, "out": call.out_dtype}
+    null = [role for role, dtype in dtypes.items() if dtype == NULL]
+    made = [Check("no argument is null", not null, f"{null[0]} is null" if null else "")]
+    if null:
+        return tuple(made), INNER_NULL if call.form == "scalar_tensor" else PARAM_NULL
+    for check in _checks(call):
+        made.append(check)
+        if not check.passed:
+            return tuple(made), INVALID
+    return tuple(made), SUCCESS
+
+
+def _checks(call: ApiCall) -> Iterator[Check]:
+    """Lazily: a check may assume that the ones before it passed."""
+    if call.form.startswith("inplace"):
+        same = call.out_dtype == call.self_dtype and call.out_shape == call.self_shape
+        yield Check("in place, out is self", same, f"{call.out_dtype} {list(call.out_shape)}")
+    if call.form == "scalar_tensor":
+        yield from _scalar_by_tensor(call)
+    elif call.form.endswith("tensor_scalar"):
+        yield from _tensor_by_scalar(call)
+    else:
+        yield from _tensor_by_tensor(call)
+    rank = max(len(call.self_shape), len(call.other_shape), len(call.out_shape))
+    yield Check(f"no rank is above {MAX_RANK}", rank <= MAX_RANK, f"rank {rank}")
+
+
+def _scalar_by_tensor(call: ApiCall) -> Iterator[Check]:
+    yield _out_has_shape_of(call, "other", call.other_shape)
+    yield _real(call)
+    compute = compute_dtype(call)
+    if call.arch == REGBASE:
+        yield _casts(compute, call.out_dtype, "compute to out")
+    else:
+        yield _casts(call.other_dtype, call.out_dtype, "other to out")
+    yield _supported(call, "out", call.out_dtype)
+    if call.arch == REGBASE and call.revision == "after":  # the check that pull request 5519 added
+        yield _supported(call, "the compute dtype", compute)
+
+
+def _tensor_by_scalar(call: ApiCall) -> Iterator[Check]:
+    yield _out_has_shape_of(call, "self", call.self_shape)
+    yield _real(call)
+    compute = compute_dtype(call)
+    yield _casts(call.self_dtype, compute, "self to compute")
+    yield _supported(call, "the compute dtype", compute)
+    yield _casts(compute, call.out_dtype, "compute to out")
+
+
+def _tensor_by_tensor(call: ApiCall) -> Iterator[Check]:
+    dtypes = {call.self_dtype, call.other_dtype}
+    defined = len(dtypes) == 1 or not dtypes & WIDE_UNSIGNED
+    yield Check("the dtypes have a promotion", defined, f"{call.self_dtype} with {call.other_dtype}")
+    compute = compute_dtype(call)
+    yield _casts(compute, call.out_dtype, "compute to out")
+    yield _supported(call, "the compute dtype", compute)
+    shape = broadcast(call.self_shape, call.other_shape)
+    yield Check("the shapes broadcast", shape is not None, f"{list(call.self_shape)} with {list(call.other_shape)}")
+    # Off the 950, and not in place, the shapes [] and [1] stand for each other.
+    lenient = call.arch != REGBASE and call.form == "tensor_tensor" and {shape, call.out_shape} <= {(), (1,)}
+    found = f"{list(call.out_shape)} for {list(shape or ())}"
+    yield Check("out has the broadcast shape", lenient or call.out_shape == shape, found)
+
+
+def _out_has_shape_of(call: ApiCall, role: str, shape: Shape) -> Check:
+    return Check(f"out has {role}'s shape", call.out_shape == shape, f"{list(call.out_shape)} for {list(shape)}")
+
+
+def _real(call: ApiCall) -> Check:
+    real = not call.self_dtype.startswith("complex") and not call.other_dtype.startswith("complex")
+    return Check("no operand is complex", real, f"{call.self_dtype} and {call.other_dtype}")
 
 
 def _casts(source: str, target: str, names: str) -> Check:
     return Check(f"{names} is a legal cast", can_cast(source, target), f"{source} to {target}")
 
 
-def _supported(call: _Call, role: str, dtype: str) -> Check:
+def _supported(call: ApiCall, role: str, dtype: str) -> Check:
     return Check(f"{role} is supported", dtype in SUPPORTED.get(call.arch, ()), f"{dtype} on {call.arch}")
-
-
-def _tensor_checks(call: _Call) -> Iterator[Check]:
-    defined = call.self == call.other or not {call.self, call.other} & set(_WIDE_UNSIGNED)
-    yield Check("the dtypes have a promotion", defined, f"{call.self} with {call.other}")
-    compute = _compute_dtype(call)
-    yield _casts(compute, call.out, "compute to out")
-    yield _supported(call, "the compute dtype", compute)
-    first, second, out = call.shapes
-    result = broadcast(first, second)
-    yield Check("the shapes broadcast", result is not None, f"{list(first)} with {list(second)}")
-    lenient = call.arch != REGBASE and call.form == "tensor_tensor" and {result, out} <= {(), (1,)}
-    yield Check("out has the broadcast shape", lenient or out == result, f"{list(out)} for {list(result or ())}")
-
-
-def _scalar_checks(call: _Call) -> Iterator[Check]:
-    role = "other" if call.form == "scalar_tensor" else "self"
-    shape, out, compute = call.shapes[_ROLES.index(role)], call.shapes[2], _compute_dtype(call)
-    yield Check(f"out has {role}'s shape", out == shape, f"{list(out)} for {list(shape)}")
-    real = not any(dtype.startswith("complex") for dtype in (call.self, call.other))
-    yield Check("no operand is complex", real, f"{call.self} and {call.other}")
-    if call.form != "scalar_tensor":
-        yield _casts(call.self, compute, "self to compute")
-        yield _supported(call, "the compute dtype", compute)
-        yield _casts(compute, call.out, "compute to out")
-        return
-    if call.arch == REGBASE:
-        yield _casts(compute, call.out, "compute to out")
-    else:
-        yield _casts(call.other, call.out, "other to out")
-    yield _supported(call, "out", call.out)
-    if call.arch == REGBASE and call.revision == "after":
-        yield _supported(call, "the compute dtype", compute)
-
-
-def _checks(call: _Call) -> Iterator[Check]:
-    """Lazily: a check may assume that the ones before it passed."""
-    null = [role for role in _ROLES if getattr(call, role) == NULL]
-    yield Check("no argument is null", not null, f"{null[0]} is null" if null else "")
-    if call.form.startswith("inplace"):
-        same = call.out == call.self and call.shapes[2] == call.shapes[0]
-        yield Check("in place, out is self", same, f"{call.out} {list(call.shapes[2])}")
-    yield from _tensor_checks(call) if call.form.endswith("tensor_tensor") else _scalar_checks(call)
-    rank = max(map(len, call.shapes))
-    yield Check(f"no rank is above {MAX_RANK}", rank <= MAX_RANK, f"rank {rank}")
-
-
-def _dtype(value: Any) -> str:
-    return NULL if value is None or str(value).lower() in (NULL, "nullptr") else parse_dtype(value)
-
-
-def _shapes(form: str, shapes: Shapes | None) -> tuple[Shape, Shape, Shape]:
-    """A scalar has rank 0, a tensor that is not described has shape [4], and out has the shape that it needs."""
-    if isinstance(shapes, Mapping):
-        if not shapes.keys() <= set(_ROLES):
-            raise ValueError(f"shapes may name {', '.join(_ROLES)}, not {', '.join(map(repr, shapes))}")
-        shapes = [shapes.get(role) for role in _ROLES]
-    stated = [None if shape is None else parse_shape(shape) for shape in (*(shapes or ()), None, None, None)[:3]]
-    fallback = next((shape for shape in stated if shape is not None), (4,))
-    first = () if form == "scalar_tensor" else fallback if stated[0] is None else stated[0]
-    second = () if form.endswith("scalar") else fallback if stated[1] is None else stated[1]
-    needed = first if form.startswith("inplace") else broadcast(first, second) or ()
-    return first, second, needed if stated[2] is None else stated[2]
-
-
-def _parse(form: str, dtypes: Sequence[Any], shapes: Shapes | None, arch: str, revision: str) -> _Call:
-    form = parse_choice("form", form, FORMS)
-    first, second = _dtype(dtypes[0]), _dtype(dtypes[1])
-    out = None if dtypes[2] is None else _dtype(dtypes[2])
-    unknown = {first, second, out or NULL} - {*DTYPES, NULL}
-    # A wide unsigned tensor has no promotion with any other real dtype, which is all that is known of it.
-    wide = {first, second} & set(_WIDE_UNSIGNED)
-    refused = form.endswith("tensor_tensor") and len(wide) == 1 and first != second and unknown == wide
-    if unknown and not refused:
-        raise NotModelled(f"Remainder's promotion is modelled for {', '.join(DTYPES)}; not for {min(unknown)}")
-    if out is None:
-        out = (
-            first if form.startswith("inplace") or refused or NULL in (first, second) else promoted(form, first, second)
-        )
-    return _Call(form, arch, parse_revision(revision, REVISIONS), first, second, out, _shapes(form, shapes))
-
-
-def trace(
-    form: str,
-    self_dtype: Any,
-    other_dtype: Any,
-    out_dtype: Any = None,
-    *,
-    chip: str = "950",
-    revision: str = "latest",
-    shapes: Shapes | None = None,
-) -> Trace:
-    """Follow a call through the API's checks. A refusal is in the result; this never raises ``Rejected``.
-
-    ``self`` is the dividend. ``form`` is ``scalar_tensor``, ``tensor_scalar``, ``tensor_tensor``,
-    ``inplace_tensor_scalar`` or ``inplace_tensor_tensor``. ``out_dtype=None`` is the promoted dtype, or
-    self's in place; the dtype ``"null"`` is a null argument. ``shapes`` has those of ``self``, ``other`` and
-    ``out``, by name or in that order. ``revision`` is ``before`` or ``after`` ops-math pull request 5519.
-    """
-    found = parse_chip(chip)
-    try:
-        call = _parse(form, (self_dtype, other_dtype, out_dtype), shapes, found.arch, revision)
-    except Rejected as malformed:
-        raise ValueError(str(malformed)) from None
-    title = f"{call.form}, {call.self} by {call.other} into {call.out}, revision {call.revision}"
-    name = found.arch if found.name == found.arch else f"{found.name} ({found.arch})"
-    checks: list[Check] = []
-    for check in _checks(call):
-        checks.append(check)
-        if not check.passed:
-            null = INNER_NULL if call.form == "scalar_tensor" else "ACLNN_ERR_PARAM_NULLPTR"
-            return Trace(title, name, tuple(checks), INVALID if len(checks) > 1 else null)
-    if not math.prod(call.shapes[2]):
-        return Trace(title, name, tuple(checks), SUCCESS)
-    compute = _compute_dtype(call)
-    return Trace(title, name, tuple(checks), SUCCESS, compute, compute not in SUPPORTED[call.arch])
-
-
-def trace_on_chips(
-    form: str,
-    self_dtype: str,
-    other_dtype: str,
-    out_dtype: str | None = None,
-    chip: str = "950",
-    revision: str = "latest",
-    self_shape: Shape | None = None,
-    other_shape: Shape | None = None,
-    out_shape: Shape | None = None,
-) -> SideBySide:
-    call, shapes = (form, self_dtype, other_dtype, out_dtype), (self_shape, other_shape, out_shape)
-    return SideBySide([trace(*call, chip=name, revision=revision, shapes=shapes) for name in parse_chips(chip)])
-
-
-def promote(
-    form: str,
-    self_dtype: Any,
-    other_dtype: Any,
-    out_dtype: Any = None,
-    *,
-    chip: str = "950",
-    revision: str = "latest",
-) -> str:
-    """The dtype in which a call is computed. Raises ``Rejected`` if the API's checks refuse it.
-
-    The arguments are ``trace``'s. Before the fix, the answer can be a dtype that has no kernel.
-    """
-    return str(accepted(trace(form, self_dtype, other_dtype, out_dtype, chip=chip, revision=revision)).compute)

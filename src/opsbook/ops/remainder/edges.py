@@ -3,7 +3,7 @@
 from ...hardware.dtypes import item_size
 from ...hardware.integers import BLOCK_BYTES, ceil_div
 from ...hardware.plan import Plan
-from .pool import POOLS, full_tile
+from .buffers import POOLS, full_tile
 
 EDGES = {
     "one_axis": "Equal shapes, or an operand of one element, merge into one axis, which has a template of its own.",
@@ -30,7 +30,9 @@ EDGES = {
 
 def conditions(plan: Plan) -> dict[str, bool]:
     fields, view, dtype = plan.fields, plan.view, plan.arguments["dtype"]
-    if one_axis := len(view) == 1:
+    one_axis = len(view) == 1
+    # The axis that tiles cut, the elements that a buffer holds, and a tile's length on that axis.
+    if one_axis:
         axis, elements, step = 0, fields["tileNum"], fields["tileNum"]
         several = ceil_div(view[0], step) > plan.cores_used
     else:

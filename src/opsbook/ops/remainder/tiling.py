@@ -1,8 +1,12 @@
-"""FloorMod's host tiling on the 950, which is opbase's broadcast tiling with this operator's buffer counts."""
+"""FloorMod's host tiling on the 950, which is opbase's broadcast tiling with this operator's buffer counts.
+
+It first merges axes. One template takes a single merged axis, and another takes several.
+"""
 
 import math
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.dtypes import item_size, require_dtype
@@ -10,16 +14,19 @@ from ...hardware.integers import BLOCK_BYTES, ceil_div, last_piece, round_down, 
 from ...hardware.plan import Knob, Plan
 from ...hardware.schedules import DealtSchedule
 from ...hardware.shapes import broadcast, broadcast_strides, padded
+from ...hardware.tile_limit import limit_note
 from ...text.errors import NotModelled, Rejected
-from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape
-from .contract import MAX_RANK
+from ...text.spelling import MAX_ELEMENTS, Shape, ShapeLike, parse_int, parse_shape
+from .buffers import CACHE_BYTES, POOLS, full_tile
+from .contract import INVALID, MAX_RANK
 from .edges import conditions
-from .pool import CACHE_BYTES, POOLS, full_tile
 
+DTYPES = tuple(POOLS)
 WORKSPACE_BYTES = 16 * 2**20
 FAILED = "GRAPH_FAILED"
-_STEP = 128
-DTYPES = tuple(POOLS)
+MAX_COPY_AXES = 5  # that one copy into the UB can walk; a tile with more takes another kernel
+# On several axes, the host shrinks a tile by so many elements at a time, and stops at the second figure.
+SHRINK_STEP, SHRINK_FLOOR = 128, 512
 
 MEANINGS = {
     "tilingKey": "8 one axis; 0 or 1 broadcast",
@@ -45,110 +52,170 @@ MEANINGS = {
 }
 
 
-def merge_axes(x: Shape, y: Shape, out: Shape) -> tuple[Shape, ...]:
+class Merged(NamedTuple):
+    """The shapes of the operands and of the result, as the tiling sees them."""
+
+    x: Shape
+    y: Shape
+    out: Shape
+
+
+class Tiling(NamedTuple):
+    """What the host decides for one call."""
+
+    elements: int  # that a buffer holds
+    schedule: DealtSchedule
+    cores: int  # launched
+
+
+def merge_axes(x: Shape, y: Shape, out: Shape) -> Merged:
     """The three shapes without axes of length 1, and with neighbours that broadcast alike made one."""
-    if x == y:
-        return ((math.prod(out),),) * 3
-    x, y = padded(x, len(out)), padded(y, len(out))
-    xs, ys, outs, previous = [], [], [], None
-    for axis, size in enumerate(out):
+    if x == y or math.prod(out) == 1:
+        flat = (math.prod(out),)
+        return Merged(flat, flat, flat)
+    xs: list[int] = []
+    ys: list[int] = []
+    outs: list[int] = []
+    previous = None
+    for x_size, y_size, size in zip(padded(x, len(out)), padded(y, len(out)), out, strict=True):
         if size == 1:
             continue
-        repeated = x[axis] == 1, y[axis] == 1
+        repeated = (x_size == 1, y_size == 1)
         if repeated == previous:
-            xs[-1], ys[-1], outs[-1] = xs[-1] * x[axis], ys[-1] * y[axis], outs[-1] * size
+            xs[-1] *= x_size
+            ys[-1] *= y_size
+            outs[-1] *= size
         else:
-            xs.append(x[axis])
-            ys.append(y[axis])
+            xs.append(x_size)
+            ys.append(y_size)
             outs.append(size)
         previous = repeated
-    return (tuple(xs), tuple(ys), tuple(outs)) if outs else ((1,),) * 3
+    return Merged(tuple(xs), tuple(ys), tuple(outs))
 
 
-def _hosts_tile(out: Shape, dtype: str, ub_size: int, cores: int) -> int:
-    """Elements in a buffer: the full tile, or fewer where that would leave cores idle."""
-    full = full_tile(dtype, ub_size, len(out))
+def _checked_full_tile(dtype: str, ub_size: int, axes: int) -> int:
+    full = full_tile(dtype, ub_size, axes)
     if full < 1:
         raise Rejected(f"a UB of {ub_size} bytes holds no tile of {dtype}", FAILED)
-    if len(out) == 1:
-        least, share = 512 // item_size(dtype), out[0] // cores
-        return least if share < least else min(full, round_down(share, 512 // POOLS[dtype].widest))
+    return full
+
+
+def _one_axis(length: int, dtype: str, ub_size: int, cores: int, given_tile: int | None) -> Tiling:
+    elements = given_tile or _one_axis_tile(length, dtype, ub_size, cores)
+    tiles = ceil_div(length, elements)
+    # At least two tiles a core, so that double buffering has something to overlap.
+    launched = ceil_div(tiles, max(2, ceil_div(tiles, cores)))
+    schedule = DealtSchedule((length,), (min(elements, length),), per_core=ceil_div(tiles, launched))
+    return Tiling(elements, schedule, launched)
+
+
+def _one_axis_tile(length: int, dtype: str, ub_size: int, cores: int) -> int:
+    """A core's share, in steps of 512 bytes, up to the full tile."""
+    full = _checked_full_tile(dtype, ub_size, axes=1)
+    least, share = 512 // item_size(dtype), length // cores
+    if share < least:
+        return least
+    return min(full, round_down(share, 512 // POOLS[dtype].widest))
+
+
+def _several_axes(out: Shape, dtype: str, ub_size: int, cores: int, given_tile: int | None) -> Tiling:
+    """A tile is one index of the outer axes, a piece of the axis that is cut, and all of the inner axes."""
+    elements = given_tile or _several_axes_tile(out, dtype, ub_size, cores)
+    axis, piece = _cut_axis(out, elements)
+    tile = (1,) * axis + (min(piece, out[axis]),) + out[axis + 1 :]
+    tiles = _tile_count(out, elements)
+    per_core = ceil_div(tiles, cores)
+    return Tiling(elements, DealtSchedule(out, tile, per_core), ceil_div(tiles, per_core))
+
+
+def _several_axes_tile(out: Shape, dtype: str, ub_size: int, cores: int) -> int:
+    """The full tile, or a smaller one where that would leave cores idle."""
+    full = _checked_full_tile(dtype, ub_size, axes=len(out))
     tiles = _tile_count(out, full)
     per_core = ceil_div(tiles, cores)
     if ceil_div(tiles, per_core) == cores:
         return full
-    # Shrink the tile until every core would be as busy as the first, then go one step back.
-    largest = _largest_cut_into(out, cores * per_core)
-    steps = ceil_div(full - max(largest, 512), _STEP) - 1
-    return round_up(full - _STEP * max(0, steps), _STEP)
+    # The host shrinks the tile, step by step, until every core would be as busy as the first. Then it goes one back.
+    stop = max(_largest_cut_into(out, cores * per_core), SHRINK_FLOOR)
+    steps = max(1, ceil_div(full - stop, SHRINK_STEP))
+    return round_up(full - SHRINK_STEP * (steps - 1), SHRINK_STEP)
+
+
+def _cut_axis(out: Shape, elements: int) -> tuple[int, int]:
+    """The innermost axis that a buffer of `elements` cannot hold whole, and a tile's length along it."""
+    axis, inner = len(out) - 1, 1
+    while axis > 0 and inner * out[axis] <= elements:
+        inner *= out[axis]
+        axis -= 1
+    return axis, elements // inner
+
+
+def _tile_count(out: Shape, elements: int) -> int:
+    axis, piece = _cut_axis(out, elements)
+    return math.prod(out[:axis]) * ceil_div(out[axis], piece)
 
 
 def _largest_cut_into(out: Shape, tiles: int) -> int:
     """The most elements in a buffer that still cut `out` into `tiles` or more. 0 if it has fewer elements."""
     inner = math.prod(out)
     for length in out:
+        inner //= length
         if length >= tiles > 1:
-            return inner // length * ceil_div(length, tiles - 1) - 1
-        inner, tiles = inner // length, ceil_div(tiles, length)
+            too_long = ceil_div(length, tiles - 1)  # the shortest piece that gives fewer tiles
+            return too_long * inner - 1
+        tiles = ceil_div(tiles, length)  # that each index of this axis must give
     return 0
 
 
-def _one_axis(out: Shape, tile: int, cores: int) -> tuple[DealtSchedule, int]:
-    """The tiles, and the cores that they take."""
-    (length,) = out
-    tiles = ceil_div(length, tile)
-    # At least two tiles a core, so that double buffering has something to overlap.
-    used = ceil_div(tiles, max(2, ceil_div(tiles, cores)))
-    return DealtSchedule(out, (min(tile, length),), ceil_div(tiles, used)), used
-
-
-def _split(out: Shape, elements: int) -> tuple[int, int]:
-    """The axis that is cut, and a tile's length along it."""
-    axis, inner = len(out) - 1, 1
-    while axis and inner * out[axis] <= elements:
-        axis, inner = axis - 1, inner * out[axis]
-    return axis, elements // inner
-
-
-def _tile_count(out: Shape, elements: int) -> int:
-    axis, step = _split(out, elements)
-    return math.prod(out[:axis]) * ceil_div(out[axis], step)
-
-
-def _several_axes(out: Shape, elements: int, cores: int) -> tuple[DealtSchedule, int]:
-    axis, step = _split(out, elements)
-    tiles = math.prod(out[:axis]) * ceil_div(out[axis], step)
-    tile, per_core = (1,) * axis + (min(step, out[axis]),) + out[axis + 1 :], ceil_div(tiles, cores)
-    return DealtSchedule(out, tile, per_core), ceil_div(tiles, per_core)
-
-
-def _fields(x: Shape, y: Shape, cut: DealtSchedule, elements: int, used: int, ub_size: int) -> dict[str, Any]:
-    out, (axis, step) = cut.view, _split(cut.view, elements)
-    launch = {
-        "tilingKey": 8 if len(out) == 1 else int(len(out) - axis > 5),
-        "blockDim": used,
-        "workspace": WORKSPACE_BYTES,
-        "localMemorySize": ub_size - CACHE_BYTES,
-    }
+def _host_fields(shapes: Merged, tiling: Tiling, ub_size: int) -> dict[str, Any]:
+    x, y, out = shapes
+    launch = {"blockDim": tiling.cores, "workspace": WORKSPACE_BYTES, "localMemorySize": ub_size - CACHE_BYTES}
     if len(out) == 1:
-        scalars = (x == (1,)) + 2 * (y == (1,))
-        return {**launch, "dimLen": out[0], "tileNum": elements, "blockNum": used, "scalarFlag": scalars}
+        return {
+            "tilingKey": 8,
+            **launch,
+            "dimLen": out[0],
+            "tileNum": tiling.elements,
+            "blockNum": tiling.cores,
+            "scalarFlag": (1 if x == (1,) else 0) + (2 if y == (1,) else 0),
+        }
+    axis, piece = _cut_axis(out, tiling.elements)
+    tiles, per_core = tiling.schedule.tile_count, tiling.schedule.per_core
     return {
+        "tilingKey": 1 if len(out) - axis > MAX_COPY_AXES else 0,
         **launch,
         "shapeLen": len(out),
         "ubSplitAxis": axis,
-        "ubFormer": step,
-        "ubTail": last_piece(out[axis], step),
-        "ubOuter": ceil_div(out[axis], step),
-        "blockFormer": cut.per_core,
-        "blockTail": last_piece(cut.tile_count, cut.per_core),
-        "blockNum": used,
-        "dimProductBeforeUbInner": cut.tile_count,
-        "elemNum": elements,
+        "ubFormer": piece,
+        "ubTail": last_piece(out[axis], piece),
+        "ubOuter": ceil_div(out[axis], piece),
+        "blockFormer": per_core,
+        "blockTail": last_piece(tiles, per_core),
+        "blockNum": tiling.cores,
+        "dimProductBeforeUbInner": tiles,
+        "elemNum": tiling.elements,
         "outputDims": list(out),
         "inputBrcDims": [list(x), list(y)],
         "inputBrcStrides": [broadcast_strides(x, out), broadcast_strides(y, out)],
     }
+
+
+def _result_shape(x: Shape, y: Shape) -> Shape:
+    out = broadcast(x, y)
+    if out is None:
+        raise Rejected(f"the shapes {list(x)} and {list(y)} do not broadcast", FAILED)
+    if len(out) > MAX_RANK:
+        raise Rejected(f"the rank may be at most {MAX_RANK}, not {len(out)}", INVALID)
+    if 0 in out:
+        raise Rejected(f"the tiling takes no empty tensor, but the output's shape is {list(out)}", FAILED)
+    if math.prod(out) > MAX_ELEMENTS:
+        raise NotModelled(f"the output's shape, {list(out)}, has more than 2^63 - 1 elements")
+    return out
+
+
+def _notes(arguments: Mapping[str, Any], elements: int, ub_size: int) -> Iterator[str]:
+    yield from POOLS[arguments["dtype"]].notes(elements, ub_size)
+    yield from limit_note(solve, arguments)
 
 
 def solve(
@@ -172,34 +239,34 @@ def solve(
     ub_size, cores, hardware = found.resources(ub_size, cores)
     shape, dtype = parse_shape(shape), require_dtype("an AI Core compute dtype", dtype, DTYPES, FAILED)
     other = shape if other_shape is None else parse_shape(other_shape)
-    out = broadcast(shape, other)
-    if out is None:
-        raise Rejected(f"the shapes {list(shape)} and {list(other)} do not broadcast", FAILED)
-    if len(out if out == shape else parse_shape(out)) > MAX_RANK:
-        raise Rejected(f"the rank may be at most {MAX_RANK}, not {len(out)}", "ACLNN_ERR_PARAM_INVALID")
-    if 0 in out:
-        raise Rejected(f"the tiling takes no empty tensor, but the output's shape is {list(out)}", FAILED)
-    x, y, view = merge_axes(shape, other, out)
+    out = _result_shape(shape, other)
     tile = None if tile is None else parse_int("tile", tile, 1)
-    elements, pool = tile or _hosts_tile(view, dtype, ub_size, cores), POOLS[dtype]
-    schedule, used = (_one_axis if len(view) == 1 else _several_axes)(view, elements, cores)
+
+    merged = merge_axes(shape, other, out)
+    if len(merged.out) == 1:
+        template, tiling = "one axis", _one_axis(merged.out[0], dtype, ub_size, cores, tile)
+    else:
+        template, tiling = "broadcast", _several_axes(merged.out, dtype, ub_size, cores, tile)
+
+    pool = POOLS[dtype]
     other_shape = None if other == shape else other
+    arguments = {"shape": shape, "dtype": dtype, "other_shape": other_shape, "tile": tile, **hardware}
     return Plan(
         operator="remainder",
-        template="one axis" if len(view) == 1 else "broadcast",
-        arguments={"shape": shape, "dtype": dtype, "other_shape": other_shape, "tile": tile, **hardware},
+        template=template,
+        arguments=arguments,
         patches=("tile",),
+        write_fields=partial(_host_fields, merged, tiling, ub_size),
         meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,
-        cores_used=used,
-        view=view,
-        buffers=pool.buffers(elements),
-        schedule=schedule,
-        knob=Knob(elements, "element", BLOCK_BYTES // pool.widest),
-        own_findings=pool.findings(elements, ub_size),
+        cores_used=tiling.cores,
+        view=merged.out,
+        buffers=pool.buffers(tiling.elements),
+        schedule=tiling.schedule,
+        knob=Knob(tiling.elements, "element", BLOCK_BYTES // pool.widest),
+        own_findings=pool.findings(tiling.elements, ub_size),
         bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(other) + math.prod(out)),
-        write_fields=partial(_fields, x, y, schedule, elements, used, ub_size),
-        write_notes=partial(pool.notes, elements, ub_size),
+        write_notes=partial(_notes, arguments, tiling.elements, ub_size),
         conditions=conditions,
     )

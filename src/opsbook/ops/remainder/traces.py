@@ -1,25 +1,35 @@
-"""The record of one call's way through Remainder's API, and how it is shown."""
+"""`trace` and `promote`: follow a reader's call through the checks of contract.py, and show the way that it went."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any
 
+from ...hardware.chips import parse_chip
+from ...hardware.dtypes import parse_dtype
+from ...hardware.shapes import broadcast
 from ...text.display import TONES, Block, Line, Shown, Table
-from ...text.errors import Rejected
+from ...text.errors import NotModelled, Rejected
+from ...text.spelling import Shape, ShapeLike, parse_choice, parse_revision, parse_shape
+from .contract import (
+    FORMS,
+    INNER_NULL,
+    NULL,
+    REVISIONS,
+    STATUS_CODES,
+    SUCCESS,
+    WIDE_UNSIGNED,
+    ApiCall,
+    Check,
+    apply_checks,
+    compute_dtype,
+    promoted,
+)
+from .dtype_rules import DTYPES, SUPPORTED
 
-SUCCESS = "ACL_SUCCESS"
-INVALID = "ACLNN_ERR_PARAM_INVALID"
-INNER_NULL = "ACLNN_ERR_INNER_NULLPTR"
-STATUS_CODES = {SUCCESS: 0, "ACLNN_ERR_PARAM_NULLPTR": 161001, INVALID: 161002, INNER_NULL: 561103}
-
-
-class Check(NamedTuple):
-    """One of the API's checks: the rule, whether the call ``passed`` it, and what was found."""
-
-    rule: str
-    passed: bool
-    found: str
+_ROLES = ("self", "other", "out")
+Shapes = Mapping[str, ShapeLike | None] | Sequence[ShapeLike | None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,61 +57,64 @@ class Trace(Shown):
 
     @property
     def unit(self) -> str | None:
-        return self.compute and ("AI CPU" if self.compute == "float64" else "AI Core")
-
-    def _outcome(self) -> Line:
-        if self.status != SUCCESS:
-            return Line(f"refused with {self.status} ({self.code}). {refusal(self)}.", self.chip, "error")
-        if self.no_kernel:
-            body = f"passes the checks, but {self.compute} has no kernel: expect {STATUS_CODES[INNER_NULL]} later."
-            return Line(body, self.chip, "warning")
-        work = f"computed in {self.compute} on {self.unit}" if self.compute else "empty, so no kernel runs"
-        return Line(f"{SUCCESS}, {work}.", self.chip, "good")
+        if self.compute is None:
+            return None
+        return "AI CPU" if self.compute == "float64" else "AI Core"
 
     def _blocks(self) -> Iterable[Block]:
-        return SideBySide([self])._blocks()
+        return [Line(self.call, "Remainder"), outcome(self), checks_table([self])]
 
     def __repr__(self) -> str:
         return f"<Trace {self.call} on {self.chip}: {self.status}, compute {self.compute}>"
 
 
-class _Checks(Table):
-    def _marked(self, row: int, column: int, cell: str) -> str:
-        if not cell.startswith(("FAIL", "ACLNN_ERR")):
-            return escape(cell)
-        error = TONES["error"]
-        look = f"border-left:4px solid {error};background:{error}33;padding:0 4px;overflow-wrap:anywhere"
-        return f'<div style="{look}"><b>✗ {escape(cell)}</b></div>'
+def trace(
+    form: str,
+    self_dtype: Any,
+    other_dtype: Any,
+    out_dtype: Any = None,
+    *,
+    chip: str = "950",
+    revision: str = "latest",
+    shapes: Shapes | None = None,
+) -> Trace:
+    """Follow a call through the API's checks. A refusal is in the result; this never raises ``Rejected``.
+
+    ``self`` is the dividend. ``form`` is ``scalar_tensor``, ``tensor_scalar``, ``tensor_tensor``,
+    ``inplace_tensor_scalar`` or ``inplace_tensor_tensor``. ``out_dtype=None`` is the promoted dtype, or
+    self's in place; the dtype ``"null"`` is a null argument. ``shapes`` has those of ``self``, ``other`` and
+    ``out``, by name or in that order. ``revision`` is ``before`` or ``after`` ops-math pull request 5519.
+    """
+    found = parse_chip(chip)
+    try:
+        form = parse_choice("form", form, FORMS)
+        dtypes = _read_dtypes(form, self_dtype, other_dtype, out_dtype)
+        call = ApiCall(form, found.arch, parse_revision(revision, REVISIONS), *dtypes, *_read_shapes(form, shapes))
+    except Rejected as malformed:
+        raise ValueError(str(malformed)) from None
+    title = f"{form}, {call.self_dtype} by {call.other_dtype} into {call.out_dtype}, revision {call.revision}"
+    name = found.arch if found.name == found.arch else f"{found.name} ({found.arch})"
+    checks, status = apply_checks(call)
+    if status != SUCCESS or not math.prod(call.out_shape):
+        return Trace(title, name, checks, status)
+    compute = compute_dtype(call)
+    return Trace(title, name, checks, status, compute, no_kernel=compute not in SUPPORTED[call.arch])
 
 
-@dataclass(frozen=True)
-class SideBySide(Shown):
-    """One call, traced on several chips."""
+def promote(
+    form: str,
+    self_dtype: Any,
+    other_dtype: Any,
+    out_dtype: Any = None,
+    *,
+    chip: str = "950",
+    revision: str = "latest",
+) -> str:
+    """The dtype in which a call is computed. Raises ``Rejected`` if the API's checks refuse it.
 
-    traces: Sequence[Trace]
-
-    def _blocks(self) -> Iterable[Block]:
-        yield Line(self.traces[0].call, "Remainder")
-        yield from (traced._outcome() for traced in self.traces)
-        if len({(traced.status, traced.compute) for traced in self.traces}) > 1:
-            yield Line("this call does not behave alike on these chips.", "Porting", "warning")
-        rules: list[str] = []
-        for traced in self.traces:
-            at = 0
-            for check in traced.checks:  # merge, keeping each chip's order
-                if check.rule not in rules:
-                    rules.insert(at, check.rule)
-                at = rules.index(check.rule) + 1
-        cells = [
-            {
-                check.rule: ("pass" if check.passed else "FAIL") + (check.found and f": {check.found}")
-                for check in traced.checks
-            }
-            for traced in self.traces
-        ]
-        rows = [[rule, *(column.get(rule) for column in cells)] for rule in rules]
-        rows += [[name, *(getattr(traced, name) for traced in self.traces)] for name in ("compute", "unit", "status")]
-        yield _Checks(["check", *(traced.chip for traced in self.traces)], rows)
+    The arguments are ``trace``'s. Before the fix, the answer can be a dtype that has no kernel.
+    """
+    return str(accepted(trace(form, self_dtype, other_dtype, out_dtype, chip=chip, revision=revision)).compute)
 
 
 def refusal(traced: Trace) -> str:
@@ -115,6 +128,72 @@ def accepted(traced: Trace) -> Trace:
     return traced
 
 
-def trace_json(traced: Trace) -> dict[str, Any]:
-    names = ("call", "chip", "status", "code", "compute", "unit", "no_kernel")
-    return {name: getattr(traced, name) for name in names} | {"checks": [check._asdict() for check in traced.checks]}
+def _read_dtype(value: Any) -> str:
+    return NULL if value is None or str(value).lower() in (NULL, "nullptr") else parse_dtype(value)
+
+
+def _read_dtypes(form: str, self_dtype: Any, other_dtype: Any, out_dtype: Any) -> tuple[str, str, str]:
+    """The dtypes of self, other and out. An out that is left open gets the dtype that suits the call."""
+    first, second = _read_dtype(self_dtype), _read_dtype(other_dtype)
+    out = None if out_dtype is None else _read_dtype(out_dtype)
+    unknown = {first, second, out or NULL} - {*DTYPES, NULL}
+    # A wide unsigned tensor has no promotion with any other real dtype, which is all that is known of it.
+    wide = {first, second} & WIDE_UNSIGNED
+    no_promotion = form.endswith("tensor_tensor") and len(wide) == 1 and first != second and unknown == wide
+    if unknown and not no_promotion:
+        raise NotModelled(f"Remainder's promotion is modelled for {', '.join(DTYPES)}; not for {min(unknown)}")
+    if out is not None:
+        return first, second, out
+    if form.startswith("inplace") or no_promotion or NULL in (first, second):
+        return first, second, first
+    return first, second, promoted(form, first, second)
+
+
+def _read_shapes(form: str, shapes: Shapes | None) -> tuple[Shape, Shape, Shape]:
+    """The shapes of self, other and out. An operand that is left open is like the first that is stated, or [4]."""
+    given = shapes if isinstance(shapes, Mapping) else dict(zip(_ROLES, shapes or (), strict=False))
+    if not given.keys() <= set(_ROLES):
+        raise ValueError(f"shapes may name {', '.join(_ROLES)}, not {', '.join(map(repr, given))}")
+    stated = {role: parse_shape(shape) for role in _ROLES if (shape := given.get(role)) is not None}
+    usual = next(iter(stated.values()), (4,))
+    first = () if form == "scalar_tensor" else stated.get("self", usual)
+    second = () if form.endswith("tensor_scalar") else stated.get("other", usual)
+    needed = first if form.startswith("inplace") else broadcast(first, second) or ()
+    return first, second, stated.get("out", needed)
+
+
+def outcome(traced: Trace) -> Line:
+    if traced.status != SUCCESS:
+        return Line(f"refused with {traced.status} ({traced.code}). {refusal(traced)}.", traced.chip, "error")
+    if traced.no_kernel:
+        body = f"passes the checks, but {traced.compute} has no kernel: expect {STATUS_CODES[INNER_NULL]} later."
+        return Line(body, traced.chip, "warning")
+    work = f"computed in {traced.compute} on {traced.unit}" if traced.compute else "empty, so no kernel runs"
+    return Line(f"{SUCCESS}, {work}.", traced.chip, "good")
+
+
+class _Checks(Table):
+    def _marked(self, row: int, column: int, cell: str) -> str:
+        if not cell.startswith(("FAIL", "ACLNN_ERR")):
+            return escape(cell)
+        error = TONES["error"]
+        look = f"border-left:4px solid {error};background:{error}33;padding:0 4px;overflow-wrap:anywhere"
+        return f'<div style="{look}"><b>✗ {escape(cell)}</b></div>'
+
+
+def checks_table(traces: Sequence[Trace]) -> Table:
+    """A row for each check, and a column for each chip."""
+    rules: list[str] = []
+    columns = []
+    for traced in traces:
+        at, column = 0, {}
+        for check in traced.checks:
+            if check.rule not in rules:  # a chip's own check goes after the one that it follows there
+                rules.insert(at, check.rule)
+            at = rules.index(check.rule) + 1
+            verdict = "pass" if check.passed else "FAIL"
+            column[check.rule] = f"{verdict}: {check.found}" if check.found else verdict
+        columns.append(column)
+    rows = [[rule, *(column.get(rule) for column in columns)] for rule in rules]
+    rows += [[name, *(getattr(traced, name) for traced in traces)] for name in ("compute", "unit", "status")]
+    return _Checks(["check", *(traced.chip for traced in traces)], rows)

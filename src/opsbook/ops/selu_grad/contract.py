@@ -1,16 +1,19 @@
 """What SeluGrad accepts, and the shape that it infers."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 from ...hardware.chips import REGBASE, Chip, parse_chip
 from ...hardware.dtypes import parse_dtype, require_dtype
 from ...hardware.shapes import broadcast
 from ...text.errors import NotModelled, Rejected
-from ...text.spelling import Shape, ShapeLike, parse_revision, parse_shape
+from ...text.spelling import MAX_ELEMENTS, Shape, ShapeLike, parse_revision, parse_shape
 
 DTYPES = ("float32", "float16", "bfloat16", "int32", "int8", "uint8")
 REVISIONS = {"before": "e5c3fa932", "after": ""}
 MAX_RANK = 8
+ACLNN_DTYPES = ("float32", "float16", "bfloat16", "int32", "int8")
 UNKNOWN_DIMENSION = -1
 UNKNOWN_RANK = (-2,)
 
@@ -24,17 +27,21 @@ def check_chip(chip: str) -> Chip:
 
 def check_dtypes(dtype: Any, outputs_dtype: Any) -> str:
     name = require_dtype("the dtype of gradients", dtype, DTYPES)
-    if outputs_dtype is not dtype and parse_dtype(outputs_dtype) != name:
+    if parse_dtype(outputs_dtype) != name:
         raise Rejected(f"outputs must have the dtype of gradients, {name}, not {parse_dtype(outputs_dtype)}")
     return name
 
 
-def check_aclnn(shapes: set[Shape], dtypes: tuple[Any, ...]) -> None:
-    status, allowed = "ACLNN_ERR_PARAM_INVALID", tuple(dtype for dtype in DTYPES if dtype != "uint8")
-    names = {require_dtype("a dtype of aclnnSeluBackward", dtype, allowed, status) for dtype in dtypes}
-    for kind, found in (("dtype", sorted(names)), ("shape", sorted(map(list, shapes)))):
-        if len(found) > 1:
-            raise Rejected(f"aclnnSeluBackward needs one {kind} for all tensors, not {found[0]} and {found[1]}", status)
+def check_aclnn(shapes: Iterable[Shape], dtypes: Iterable[Any]) -> None:
+    """aclnnSeluBackward is stricter than the kernel under it, in both revisions."""
+    status = "ACLNN_ERR_PARAM_INVALID"
+    names = sorted({require_dtype("a dtype of aclnnSeluBackward", dtype, ACLNN_DTYPES, status) for dtype in dtypes})
+    if len(names) > 1:
+        raise Rejected(f"aclnnSeluBackward needs one dtype for all tensors, not {names[0]} and {names[1]}", status)
+    first, *others = sorted(set(shapes))
+    if others:
+        message = f"aclnnSeluBackward needs one shape for all tensors, not {list(first)} and {list(others[0])}"
+        raise Rejected(message, status)
 
 
 def _check_ranks(*shapes: Shape) -> None:
@@ -59,15 +66,25 @@ def _common_shape(gradients: Shape, outputs: Shape) -> Shape:
     _check_ranks(gradients, outputs)
     if gradients == outputs or UNKNOWN_RANK in (gradients, outputs):
         return gradients
-    if len(gradients) != len(outputs) or any(
-        a != b and UNKNOWN_DIMENSION not in (a, b) for a, b in zip(gradients, outputs, strict=True)
-    ):
+    pairs = zip(gradients, outputs, strict=False)
+    known_sizes_agree = all(a == b or UNKNOWN_DIMENSION in (a, b) for a, b in pairs)
+    if len(gradients) != len(outputs) or not known_sizes_agree:
         raise Rejected(f"gradients {list(gradients)} and outputs {list(outputs)} must have the same shape")
     return gradients
 
 
 def shape_of_y(gradients: Shape, outputs: Shape, revision: str) -> Shape:
-    return (_broadcast_shape if revision == "before" else _common_shape)(gradients, outputs)
+    if revision == "before":
+        return _broadcast_shape(gradients, outputs)
+    return _common_shape(gradients, outputs)
+
+
+def check_y(gradients: Shape, y: Shape, revision: str) -> None:
+    """What the tiling makes of the shape of `y`. Before the fix it checks nothing."""
+    if revision == "after" and y != gradients:
+        raise Rejected(f"y must have the shape of the inputs, {list(gradients)}, not {list(y)}")
+    if math.prod(y) > MAX_ELEMENTS:
+        raise NotModelled(f"y of shape {list(y)} has more than 2^63 - 1 elements, which the host does not check")
 
 
 def infer_shape(shape: ShapeLike, outputs_shape: ShapeLike, *, revision: str = "latest") -> Shape:

@@ -3,10 +3,10 @@
 import math
 
 from ...hardware.dtypes import item_size
-from ...hardware.integers import BLOCK_BYTES, round_down
+from ...hardware.integers import BLOCK_BYTES
 from ...hardware.plan import Plan
 from ...hardware.schedules import DealtSchedule, GridSchedule
-from .buffers import ALIGN, capacity_of, flat_tile
+from .buffers import capacity_of, flat_tile, row_piece
 from .contract import DTYPES
 
 # Dtypes that have the same scratch buffers after the fix.
@@ -49,12 +49,15 @@ def _stretches(plan: Plan) -> list[tuple[int, int]]:
 
 
 def conditions(plan: Plan) -> dict[str, bool]:
-    dtype, broadcast, empty = plan.arguments["dtype"], plan.template == "broadcast", not math.prod(plan.view)
+    dtype = plan.arguments["dtype"]
+    broadcast, empty = plan.template == "broadcast", not math.prod(plan.view)
     stretches, capacity = _stretches(plan), capacity_of(plan.ub_size, dtype)
-    allowed = max(1, round_down(capacity, ALIGN)) if broadcast else flat_tile(capacity)
+    if broadcast:
+        allowed, several = row_piece(capacity), plan.fields["blockFormer"] > 1
+    else:
+        allowed, several = flat_tile(capacity), any(length > tile for length, tile in stretches)
     full = any(tile >= allowed for _, tile in stretches)
     per_block = BLOCK_BYTES // item_size(dtype)
-    several = plan.fields["blockFormer"] > 1 if broadcast else any(length > tile for length, tile in stretches)
     return {
         "flat": not broadcast and not empty,
         "broadcast": broadcast,

@@ -4,24 +4,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...hardware.dtypes import is_integer
 from ...numerics.casts import cast
 from ...numerics.formats import Array
 from .definition import SCALE, SCALE_ALPHA
 
 
 class Route(NamedTuple):
-    """The types that values pass through on the way in. They return the same way."""
+    """All that the dtype and the revision decide."""
 
-    types: tuple[str, ...]  # the last is the type of the arithmetic
-    to_integer: str = "rint"
+    types: tuple[str, ...]  # that values pass through on the way in, and back; the last is that of the arithmetic
+    is_negative: np.ufunc  # compares an output with 0: where it holds, the exponential branch is taken
+    to_integer: str = "rint"  # the round mode of the last cast
 
 
 def route_of(dtype: str, revision: str) -> Route:
+    is_negative = np.less_equal if revision == "before" else np.less
     if revision == "before":
-        return Route(("float16", "float32") if "int" in dtype else ("float32",))
+        return Route(("float16", "float32") if is_integer(dtype) else ("float32",), is_negative)
     if dtype == "int32":
-        return Route(("float32",), to_integer="trunc")
-    return Route(("float16",) if "int" in dtype else (dtype,))
+        return Route(("float32",), is_negative, to_integer="trunc")
+    return Route(("float16",) if is_integer(dtype) else (dtype,), is_negative)
 
 
 def rounded(values: Array, dtype: str, saturate: bool) -> Array:
@@ -32,15 +35,19 @@ def rounded(values: Array, dtype: str, saturate: bool) -> Array:
 
 
 def carried_in(values: Array, route: Route, saturate: bool) -> Array:
+    """An operand in float32. An integer is first cast to the route's first type, and may lose bits there."""
     if values.dtype.kind in "iu":
         return rounded(values.astype(np.float32), route.types[0], saturate)
     return values.astype(np.float32, copy=False)
 
 
 def carried_out(y: Array, dtype: str, route: Route, saturate: bool) -> Array:
-    if "int" in dtype:
+    """The result in `dtype`. An integer goes back through the route's first type, and saturates."""
+    if is_integer(dtype):
         return cast(rounded(y, route.types[0], saturate), dtype, round_mode=route.to_integer)
-    return cast(y, dtype, saturate=saturate and dtype == "float16") if dtype != "float32" else y
+    if dtype == "float32":
+        return y
+    return cast(y, dtype, saturate=saturate and dtype == "float16")
 
 
 def branches(g: Array, o: Array, dtype: str, saturate: bool) -> tuple[Array, Array]:
@@ -52,9 +59,11 @@ def branches(g: Array, o: Array, dtype: str, saturate: bool) -> tuple[Array, Arr
 
 
 def selu_grad(gradients: Array, outputs: Array, revision: str, saturate: bool, is_negative: Any = None) -> Array:
+    """Both branches are computed, and a mask picks one. `is_negative` tries another comparison than the route's."""
     dtype = gradients.dtype.name
     route = route_of(dtype, revision)
     g, o = carried_in(gradients, route, saturate), carried_in(outputs, route, saturate)
     linear, exponential = branches(g, o, route.types[-1], saturate)
-    is_negative = is_negative or (np.less_equal if revision == "before" else np.less)
-    return carried_out(np.where(is_negative(o, 0), exponential, linear), dtype, route, saturate)
+    is_negative = is_negative or route.is_negative
+    y = np.where(is_negative(o, 0), exponential, linear)
+    return carried_out(y, dtype, route, saturate)

@@ -1,20 +1,21 @@
-"""SeluGrad's two host tilings, on the 950."""
+"""SeluGrad's two host tilings, on the 950: flat for inputs of one shape and, before the fix, broadcasting."""
 
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...hardware.buffers import Finding, fits
+from ...hardware.buffers import Finding
 from ...hardware.dtypes import item_size
-from ...hardware.integers import ceil_div, largest, round_down, round_up
-from ...hardware.plan import Knob, Plan, largest_tile_note
+from ...hardware.integers import ceil_div, round_up
+from ...hardware.plan import Knob, Plan
 from ...hardware.schedules import DealtSchedule, Schedule, grid_schedule, runs
 from ...hardware.shapes import broadcast, broadcast_strides
-from ...text.errors import Rejected
+from ...hardware.tile_limit import limit_note
+from ...text.errors import NotModelled, Rejected
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_revision, parse_shape
-from .buffers import ALIGN, RESERVED_BYTES, capacity_of, flat_tile, kernel_buffers
-from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, shape_of_y
+from .buffers import ALIGN, RESERVED_BYTES, capacity_of, flat_tile, kernel_buffers, row_piece
+from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, check_y, shape_of_y
 from .edges import conditions
 
 MAX_BLOCKS = 65535
@@ -36,71 +37,104 @@ MEANINGS = {
     "schMode": "0 flat, 1 broadcast",
     "blockDim": "blocks launched",
 }
-_ZEROS = dict.fromkeys(MEANINGS, 0)
 _FIELDS_AFTER = ("totalElements", "blockFormer", "ubFormer", "schMode", "blockDim")
 
 
-def _flat(elements: int, tile: int, cores: int) -> tuple[dict[str, Any], Shape, Schedule, int]:
+class Tiling(NamedTuple):
+    """What the host decides for one call."""
+
+    template: str
+    fields: dict[str, Any]  # those that it sets; the others stay 0
+    view: Shape
+    schedule: Schedule
+    tile: int  # elements that a buffer holds
+
+
+def _empty() -> Tiling:
+    """One block is launched, and does nothing."""
+    no_tiles = grid_schedule([[]], lambda extent: (0,))
+    return Tiling("flat", {"blockDim": 1}, (0,), no_tiles, tile=0)
+
+
+def _flat(elements: int, capacity: int, cores: int, given_tile: int | None) -> Tiling:
+    """Each core takes one stretch of the elements, and works through it a tile at a time."""
+    tile = given_tile or flat_tile(capacity)
     per_core = round_up(ceil_div(elements, cores), ALIGN)
-    fields = {"blockFormer": per_core, "ubFormer": tile, "blockDim": ceil_div(elements, per_core)}
-    return fields, (elements,), grid_schedule([runs(elements, per_core)], lambda extent: (tile,)), tile
+    fields = {
+        "totalElements": elements,
+        "blockFormer": per_core,
+        "ubFormer": tile,
+        "blockDim": ceil_div(elements, per_core),
+    }
+    schedule = grid_schedule([runs(elements, per_core)], lambda extent: (tile,))
+    return Tiling("flat", fields, (elements,), schedule, tile)
 
 
-def _broadcasting(
-    inputs: tuple[Shape, Shape], y: Shape, capacity: int, cores: int, tile: int | None
-) -> tuple[dict[str, Any], Shape, Schedule, int]:
-    if any(broadcast(shape, y) != y for shape in inputs):
-        raise Rejected(f"the inputs {list(inputs[0])} and {list(inputs[1])} do not broadcast to y {list(y)}")
+def _broadcasting(inputs: tuple[Shape, Shape], y: Shape, capacity: int, cores: int, given_tile: int | None) -> Tiling:
+    """A row is the trailing axes on which neither input repeats. A work item is a row, or a piece of a long one."""
     if capacity < 1:
         raise Rejected(f"after the {RESERVED_BYTES} bytes that are reserved, the UB holds no element")
-    gradients, outputs = (broadcast_strides(shape, y) for shape in inputs)
-    repeated = [axis for axis in range(len(y)) if 0 in (gradients[axis], outputs[axis])]
-    inner = math.prod(y[max(repeated, default=-1) + 1 :])
-    rows = math.prod(y) // inner
-    item = min(inner, tile or (inner if inner <= capacity else max(1, round_down(capacity, ALIGN))))
-    items = rows * ceil_div(inner, item)
+    if any(broadcast(shape, y) != y for shape in inputs):
+        raise NotModelled(
+            f"the inputs {list(inputs[0])} and {list(inputs[1])} do not broadcast to y {list(y)}. "
+            "The host does not check that, and what the kernel then reads is not modelled"
+        )
+    gradient_strides, output_strides = broadcast_strides(inputs[0], y), broadcast_strides(inputs[1], y)
+    row = 1
+    for axis in reversed(range(len(y))):
+        if gradient_strides[axis] == 0 or output_strides[axis] == 0:
+            break
+        row *= y[axis]
+    rows = math.prod(y) // row
+
+    hosts_item = row if row <= capacity else row_piece(capacity)
+    item = min(row, given_tile or hosts_item)
+    items_in_row = ceil_div(row, item)
+    items = rows * items_in_row
+    # The kernel holds one item at a time, so this cap saves no memory. It only launches more blocks than cores.
     item_cap = max(1, capacity // item)
     per_block = min(ceil_div(items, cores), item_cap)
     fields = {
+        "totalElements": rows * row,
         "blockFormer": per_block,
         "ubFormer": item_cap,
         "needBroadcast": 1,
         "shapeLen": len(y),
-        "innerSize": inner,
+        "innerSize": row,
         "totalRows": rows,
         "innerChunkSize": item,
-        "numInnerChunks": ceil_div(inner, item),
+        "numInnerChunks": items_in_row,
         "outputDims": list(y),
-        "gradStrides": gradients,
-        "outStrides": outputs,
+        "gradStrides": gradient_strides,
+        "outStrides": output_strides,
         "schMode": 1,
         "blockDim": ceil_div(items, per_block),
     }
-    return fields, (rows, inner), DealtSchedule((rows, inner), (1, item), per_block), item
+    return Tiling("broadcast", fields, (rows, row), DealtSchedule((rows, row), (1, item), per_block), item)
 
 
-def _in_struct(fields: dict[str, Any], revision: str) -> dict[str, Any]:
-    return fields if revision == "before" else {name: fields[name] for name in _FIELDS_AFTER}
+def _host_fields(tiling: Tiling, revision: str) -> dict[str, Any]:
+    """Every field of the revision. The fix removed those for broadcasting."""
+    if revision == "after":
+        return dict.fromkeys(_FIELDS_AFTER, 0) | tiling.fields
+    no_arrays: dict[str, Any] = {"outputDims": [], "gradStrides": [], "outStrides": []}
+    return dict.fromkeys(MEANINGS, 0) | no_arrays | tiling.fields
 
 
-def _faults(fields: dict[str, Any], shape: Shape) -> Iterator[Finding]:
-    if fields["blockDim"] > MAX_BLOCKS:
-        message = f"blockDim is {fields['blockDim']:,}, past the documented maximum of {MAX_BLOCKS:,}."
+def _faults(tiling: Tiling, shape: Shape, y: Shape) -> Iterator[Finding]:
+    blocks = tiling.fields["blockDim"]
+    if blocks > MAX_BLOCKS:
+        message = f"blockDim is {blocks:,}, past the documented maximum of {MAX_BLOCKS:,}."
         yield Finding("field_overflow", "error", message, code="too_many_blocks")
-    if fields["shapeLen"] > MAX_RANK:
-        message = f"y has rank {fields['shapeLen']}, and the tiling writes past its arrays of {MAX_RANK} entries."
+    if tiling.template == "broadcast" and len(y) > MAX_RANK:
+        message = f"y has rank {len(y)}, and the tiling writes past its arrays of {MAX_RANK} entries."
         yield Finding("field_overflow", "error", message, code="rank_past_arrays")
-    if not fields["schMode"] and fields["totalElements"] > math.prod(shape):
+    if tiling.template == "flat" and math.prod(y) > math.prod(shape):
         message = (
-            f"y has {fields['totalElements']:,} elements and the inputs {math.prod(shape):,}, "
+            f"y has {math.prod(y):,} elements and the inputs {math.prod(shape):,}, "
             "so the kernel would read past them (inferred from source)."
         )
         yield Finding("suspected_defect", "warning", message, code="reads_past_inputs")
-
-
-def _notes(tile: int, dtype: str, revision: str, ub_size: int) -> Iterator[str]:
-    best = largest(lambda tried: fits(kernel_buffers(tried, dtype, revision), ub_size), ub_size, ALIGN)
-    yield largest_tile_note(best, tile, "element")
 
 
 def solve(
@@ -129,54 +163,52 @@ def solve(
     revision, shape = parse_revision(revision, REVISIONS), parse_shape(shape)
     outputs_dtype = dtype if outputs_dtype is None else outputs_dtype
     outputs_shape = shape if outputs_shape is None else parse_shape(outputs_shape)
-    forced = None if y_shape is None else parse_shape(y_shape)
+    y_shape = None if y_shape is None else parse_shape(y_shape)
     tile = None if tile is None else parse_int("tile", tile, 1, MAX_TILE)
-    if aclnn:
-        check_aclnn({shape, outputs_shape, shape if forced is None else forced}, (dtype, outputs_dtype))
-    dtype = check_dtypes(dtype, outputs_dtype)
-    inferred = shape if aclnn else parse_shape(shape_of_y(shape, outputs_shape, revision))
-    y = inferred if forced is None else forced
-    if revision == "after" and y != shape:
-        raise Rejected(f"y must have the shape of the inputs, {list(shape)}, not {list(y)}")
 
-    elements, inputs = math.prod(y), (shape or (1,), outputs_shape or (1,))
-    capacity = capacity_of(ub_size, dtype)
-    own: dict[str, Any]
-    view: Shape
-    schedule: Schedule
+    if aclnn:
+        check_aclnn([shape, outputs_shape, shape if y_shape is None else y_shape], [dtype, outputs_dtype])
+    dtype = check_dtypes(dtype, outputs_dtype)
+    inferred = shape if aclnn else shape_of_y(shape, outputs_shape, revision)
+    y = inferred if y_shape is None else y_shape
+    check_y(shape, y, revision)
+
+    elements, capacity = math.prod(y), capacity_of(ub_size, dtype)
+    inputs = (shape or (1,), outputs_shape or (1,))  # the tiling takes rank 0 for [1]
     if not elements:
-        own, view, schedule, held = {"blockDim": 1}, (0,), grid_schedule([[]], tuple), 0
+        tiling = _empty()
     elif inputs[0] == inputs[1]:
-        own, view, schedule, held = _flat(elements, tile or flat_tile(capacity), cores)
+        tiling = _flat(elements, capacity, cores, tile)
     else:
-        own, view, schedule, held = _broadcasting(inputs, y, capacity, cores, tile)
-    fields = {**_ZEROS, "totalElements": elements, "outputDims": [], "gradStrides": [], "outStrides": [], **own}
+        tiling = _broadcasting(inputs, y, capacity, cores, tile)
+
+    arguments = {
+        "shape": shape,
+        "dtype": dtype,
+        "outputs_shape": None if outputs_shape == shape else outputs_shape,
+        "outputs_dtype": None,
+        "y_shape": None if y == inferred else y,
+        "revision": revision,
+        "aclnn": bool(aclnn),
+        "tile": tile,
+        **hardware,
+    }
     return Plan(
         operator="selu_grad",
-        template="broadcast" if fields["schMode"] else "flat",
-        arguments={
-            "shape": shape,
-            "dtype": dtype,
-            "outputs_shape": None if outputs_shape == shape else outputs_shape,
-            "outputs_dtype": None,
-            "y_shape": None if y == inferred else y,
-            "revision": revision,
-            "aclnn": bool(aclnn),
-            "tile": tile,
-            **hardware,
-        },
+        template=tiling.template,
+        arguments=arguments,
         patches=("tile",),
-        write_fields=partial(_in_struct, fields, revision),
+        write_fields=partial(_host_fields, tiling, revision),
         meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,
-        cores_used=own["blockDim"],
-        view=view,
-        buffers=kernel_buffers(held, dtype, revision) if held else (),
-        schedule=schedule,
-        knob=Knob(held, "element", ALIGN) if held else None,
-        own_findings=tuple(_faults(fields, shape)),
+        cores_used=tiling.fields["blockDim"],
+        view=tiling.view,
+        buffers=kernel_buffers(tiling.tile, dtype, revision) if elements else (),
+        schedule=tiling.schedule,
+        knob=Knob(tiling.tile, "element", ALIGN) if elements else None,
+        own_findings=tuple(_faults(tiling, shape, y)),
         bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(outputs_shape) + elements) if elements else 0,
-        write_notes=partial(_notes, held, dtype, revision, ub_size),
+        write_notes=partial(limit_note, solve, arguments),
         conditions=conditions,
     )

@@ -1,4 +1,18 @@
-"""SwigluQuant: silu(a) * b, quantised to int8 with one scale for each row."""
+"""SwigluQuant: silu(a) * b, quantised to int8 with one scale for each row.
+
+Read the files in this order:
+
+    contract.py     what is refused
+    definition.py   the mathematics
+    kernel.py       what the device computes
+    tiling.py       how the host cuts a call into tiles: `solve`
+    rows.py         how rows are shared among cores and tiles, on both chips
+    on_910b.py      the 910B's fields, buffers and faults
+    on_950.py       the same, for the 950
+    edges.py        the conditions of the tiling that a test list should reach
+
+The rest of this file, and tools/, only tell opsbook's tools about the operator.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -2,6 +2,7 @@
 
 import math
 
+from ...hardware.chips import REGBASE, parse_chip
 from ...hardware.integers import MAX_REPEATS, round_up
 from ...hardware.plan import Plan
 from ...hardware.schedules import GridSchedule
@@ -28,14 +29,16 @@ EDGES = {
 
 def conditions(plan: Plan) -> dict[str, bool]:
     assert isinstance(plan.schedule, GridSchedule)
-    fields, width = plan.fields, plan.view[1]
+    width, on_950 = plan.view[1], parse_chip(plan.arguments["chip"]).arch == REGBASE
+    # For the head cores and for the tail cores: the rows of a core, and of its tile.
     cores = [(share.extent[0], share.tile[0]) for share in plan.schedule.shares]
     rows = max((tile for _, tile in cores), default=0)
     allowed = max(1, rows_per_tile(width, plan.ub_size))
-    full, ragged = rows >= allowed, width % ELEMENTS_PER_BLOCK > 0
+    full = rows >= allowed
+    ragged = width % ELEMENTS_PER_BLOCK > 0
     return {
-        "atb_kernel": "workspace" not in fields,
-        "ops_nn_kernel": "workspace" in fields,
+        "atb_kernel": not on_950,
+        "ops_nn_kernel": on_950,
         "float16": plan.arguments["dtype"] == "float16",
         "bfloat16": plan.arguments["dtype"] == "bfloat16",
         "several_tiles": any(share > tile for share, tile in cores),
@@ -46,7 +49,7 @@ def conditions(plan: Plan) -> dict[str, bool]:
         "full_tile_ragged_row": full and ragged,
         "most_rows": rows >= MAX_REPEATS,
         "one_row_fits": allowed == 1,
-        "uneven_cores": fields["headCoreNum"] > 0,
+        "uneven_cores": plan.fields["headCoreNum"] > 0,
         "idle_cores": plan.cores_used < plan.cores,
         "past_32_bits": math.prod(plan.view) >= UINT32,
     }

@@ -54,13 +54,16 @@ def kernel_buffers(rows: int, columns: int) -> tuple[Buffer, ...]:
 
 
 def faults(split: Split, columns: int, schedule: GridSchedule) -> Iterator[Finding]:
-    if schedule.shares:
-        last = schedule.shares[-1]
-        end = last.origin[0] + last.grid[0] * last.extent[0]
-        start = (end - last_piece(last.extent[0], last.tile[0])) * split.width
-        if start >= UINT32:
-            message = (
-                f"The kernel's offset into y is 32 bits wide, so the last tile, at element {start:,}, "
-                f"lands on element {start % UINT32:,} (inferred from source)."
-            )
-            yield Finding("field_overflow", "error", message, code="offset_wraps")
+    """The last tile of the last core starts furthest into y, so its offset is the first to wrap."""
+    if not schedule.shares:
+        return
+    last = schedule.shares[-1]
+    cores, rows_of_a_core = last.grid[0], last.extent[0]
+    end_row = last.origin[0] + cores * rows_of_a_core
+    start = (end_row - last_piece(rows_of_a_core, last.tile[0])) * split.width
+    if start >= UINT32:
+        message = (
+            f"The kernel's offset into y is 32 bits wide, so the last tile, at element {start:,}, "
+            f"lands on element {start % UINT32:,} (inferred from source)."
+        )
+        yield Finding("field_overflow", "error", message, code="offset_wraps")

@@ -63,7 +63,8 @@ def faults(split: Split, columns: int, schedule: GridSchedule) -> Iterator[Findi
         )
         yield Finding("suspected_defect", "error", message, code="columns_cut")
     # A core's base offset has 64 bits here. The offset within its share has 32.
-    row = max((share.extent[0] - last_piece(share.extent[0], share.tile[0]) for share in schedule.shares), default=0)
+    last_starts = [share.extent[0] - last_piece(share.extent[0], share.tile[0]) for share in schedule.shares]
+    row = max(last_starts, default=0)  # the furthest into its share that any tile starts
     start = 2 * split.width * row
     if start >= UINT32:
         message = (

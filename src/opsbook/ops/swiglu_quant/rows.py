@@ -7,8 +7,8 @@ from ...hardware.buffers import Finding
 from ...hardware.integers import MAX_REPEATS, round_up
 from ...hardware.schedules import GridSchedule, grid_schedule
 
-BUDGET_BYTES_PER_ELEMENT = 25
-ELEMENTS_PER_BLOCK = 16
+BUDGET_BYTES_PER_ELEMENT = 25  # the host's guess at what the buffers take for each element of y
+ELEMENTS_PER_BLOCK = 16  # of x, in a 32-byte block
 UINT32 = 2**32
 
 
@@ -23,13 +23,21 @@ class Split(NamedTuple):
 
     rows: int
     width: int
-    cores: int
-    head_cores: int
-    head_rows: int
+    cores: int  # launched
+    head_cores: int  # the first ones, which take one row more
+    head_rows: int  # rows of each head core
     tail_rows: int
-    head_tile: int
+    head_tile: int  # rows in a head core's tile
     tail_tile: int
-    tile: int  # the longer of the two
+
+    @property
+    def tail_cores(self) -> int:
+        return self.cores - self.head_cores
+
+    @property
+    def tile(self) -> int:
+        """Rows in the longest tile."""
+        return max(self.head_tile, self.tail_tile)
 
     def fields(self, columns: int) -> dict[str, int]:
         """The fields that both hosts have, in the order that both give them."""
@@ -46,11 +54,14 @@ class Split(NamedTuple):
         }
 
     def schedule(self, columns: int) -> GridSchedule:
-        down = (self.head_cores, self.head_rows), (self.cores - self.head_cores, self.tail_rows)
-        return grid_schedule([down, [(1, columns)]], lambda *extent: (self.tile, columns))
+        down = [(self.head_cores, self.head_rows), (self.tail_cores, self.tail_rows)]
+        across = [(1, columns)]
+        tile = (self.tile, columns)
+        return grid_schedule([down, across], lambda *extent: tile)
 
     def lost_rows(self) -> Iterator[Finding]:
-        lost = self.rows - self.head_cores * self.head_rows - (self.cores - self.head_cores) * self.tail_rows
+        """Rows that no core takes, because a 32-bit field wrapped."""
+        lost = self.rows - self.head_cores * self.head_rows - self.tail_cores * self.tail_rows
         if self.rows >= UINT32:
             message = (
                 f"rowLen is 32 bits wide, so {self.rows:,} rows wrap to {self.rows % UINT32:,}; the rest are lost."
@@ -66,8 +77,17 @@ class Split(NamedTuple):
 
 def split_rows(rows: int, width: int, cores: int, tile: int) -> Split:
     """Head cores take one row more than tail cores. The sums wrap at 32 bits, as upstream's do."""
-    seen = rows % UINT32
-    used = min(cores, seen) or 1
-    head_rows, tail_rows = (seen + used - 1) % UINT32 // used, seen // used
-    head_tile, tail_tile = min(tile, head_rows), min(tile, tail_rows)
-    return Split(rows, width, used, seen % used, head_rows, tail_rows, head_tile, tail_tile, max(head_tile, tail_tile))
+    row_len = rows % UINT32
+    launched = max(1, min(cores, row_len))
+    head_rows = (row_len + launched - 1) % UINT32 // launched
+    tail_rows = row_len // launched
+    return Split(
+        rows=rows,
+        width=width,
+        cores=launched,
+        head_cores=row_len % launched,
+        head_rows=head_rows,
+        tail_rows=tail_rows,
+        head_tile=min(tile, head_rows),
+        tail_tile=min(tile, tail_rows),
+    )

@@ -1,13 +1,11 @@
 """SwigluQuant's plan. Both chips share rows out alike; each has its own fields, buffers and faults."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from ...hardware.buffers import Buffer, fits
 from ...hardware.chips import REGBASE
-from ...hardware.integers import largest
-from ...hardware.plan import Knob, Plan, largest_tile_note
+from ...hardware.plan import Knob, Plan
+from ...hardware.tile_limit import limit_note
 from ...text.spelling import ShapeLike, parse_int
 from . import on_910b, on_950
 from .contract import check_call
@@ -46,12 +44,6 @@ MEANINGS = {
 }
 
 
-def _notes(buffers: Callable[[int, int], tuple[Buffer, ...]], rows: int, columns: int, ub_size: int) -> Iterator[str]:
-    if columns:
-        best = largest(lambda tried: fits(buffers(tried, columns), ub_size), ub_size // columns)
-        yield largest_tile_note(best, rows, "row")
-
-
 def solve(
     shape: ShapeLike,
     dtype: Any,
@@ -70,15 +62,19 @@ def solve(
     shape, dtype, found = check_call(shape, dtype, quant_type, chip)
     ub_size, cores, hardware = found.resources(ub_size, cores, found.ub_configured)
     tile = None if tile is None else parse_int("tile", tile, 1, UINT32 - 1)
+
     template = on_950 if found.arch == REGBASE else on_910b
     rows, width = shape[0], shape[1] // 2
     columns = template.tile_columns(width, ub_size)
-    split = split_rows(rows, width, cores, tile or rows_per_tile(width, ub_size) or 1)
+    hosts_tile = max(1, rows_per_tile(width, ub_size))  # where not even one row fits, the 950 cuts the row
+    split = split_rows(rows, width, cores, tile or hosts_tile)
     schedule = split.schedule(columns)
+
+    arguments = {"shape": shape, "dtype": dtype, "quant_type": 0, "tile": tile, **hardware}
     return Plan(
         operator="swiglu_quant",
         template="per token",
-        arguments={"shape": shape, "dtype": dtype, "quant_type": 0, "tile": tile, **hardware},
+        arguments=arguments,
         patches=("tile",),
         write_fields=partial(template.host_fields, split, columns, _TILING_KEYS[dtype], ub_size, cores),
         meanings=MEANINGS,
@@ -90,7 +86,7 @@ def solve(
         schedule=schedule,
         knob=Knob(split.tile or 1, "row"),
         own_findings=(*split.lost_rows(), *template.faults(split, columns, schedule)),
-        bytes_moved=rows * (2 * shape[1] + width + 4),  # ATB's own tensors
-        write_notes=partial(_notes, template.kernel_buffers, split.tile, columns, ub_size),
+        bytes_moved=rows * (2 * shape[1] + width + 4),  # x, y and scale
+        write_notes=partial(limit_note, solve, arguments),
         conditions=conditions,
     )

@@ -11,11 +11,11 @@ from ....hardware.plan import Plan
 from ....hardware.shapes import broadcast
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array, numpy_dtype
-from ....text.errors import Rejected
+from ....text.errors import NotModelled, Rejected
 from ...call import Call, Output
 from .. import kernel
-from ..contract import promoted, trace
-from ..traces import INNER_NULL, Trace, accepted
+from ..contract import INNER_NULL, promoted
+from ..traces import Trace, accepted, trace
 from . import fast
 
 
@@ -23,7 +23,7 @@ def _operand(value: Any) -> tuple[Array, bool]:
     """An array, and whether it stands for a scalar."""
     if isinstance(value, int) and not isinstance(value, bool):
         if not -(2**63) <= value < 2**63:
-            raise Rejected("a Python int stands for an int64 scalar, and this one does not fit")
+            raise NotModelled("a Python int stands for an int64 scalar, and this one does not fit")
         value = np.int64(value)
     return as_array(value), isinstance(value, np.generic | bool | float | complex)
 
@@ -56,7 +56,8 @@ class RemainderCall(Call):
         if x_is_scalar and y_is_scalar:
             raise Rejected("Remainder has no form for two scalars: pass one of them as an array")
         self.form = "scalar_tensor" if x_is_scalar else "tensor_scalar" if y_is_scalar else "tensor_tensor"
-        self.chip, self.revision, self._shapes = parse_chip(chip), revision, (x.shape, y.shape)
+        self.chip, self.revision = parse_chip(chip), revision
+        self._shapes = (x.shape, y.shape)
         self._dtypes = (
             parse_dtype(x.dtype),
             parse_dtype(y.dtype),
@@ -96,13 +97,15 @@ class RemainderCall(Call):
         x, y = (convert(values, compute) for values in operands)
         if y.all() and x.min() > np.iinfo(x.dtype).min:
             return {}
-        by_zero, overflows, given_zero = y == 0, (y == -1) & (x == np.iinfo(x.dtype).min), operands[1] == 0
+        given_zero = operands[1] == 0
+        overflows = (y == -1) & (x == np.iinfo(x.dtype).min)
         wrapped = any(_out_of_range(values, compute) for values in operands)
         became = f"does not fit {compute} and wraps" if wrapped else f"is truncated to {compute}"
+        once_wrapped = ", once the scalar has wrapped" if wrapped else ""
         reasons = {
             "an integer is divided by 0": given_zero,
-            f"the divisor is not 0, but it {became}, which makes it 0": by_zero & ~given_zero,
-            f"the least {compute} is divided by -1{', once the scalar has wrapped' * wrapped}": overflows,
+            f"the divisor is not 0, but it {became}, which makes it 0": (y == 0) & ~given_zero,
+            f"the least {compute} is divided by -1{once_wrapped}": overflows,
         }
         return {reason: mask for reason, mask in reasons.items() if mask.any()}
 

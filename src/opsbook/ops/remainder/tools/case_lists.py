@@ -18,9 +18,9 @@ from ...case_lists import (
     require_formats,
     require_outputs,
 )
-from ..contract import promoted, trace
+from ..contract import INNER_NULL, SUCCESS, promoted
 from ..tiling import solve
-from ..traces import INNER_NULL, SUCCESS, refusal
+from ..traces import refusal, trace
 
 KERNEL = "floor_mod"
 _FORMS = {

@@ -29,8 +29,14 @@ class SeluCall(Call):
         self.dtype = check_dtypes(g.dtype, o.dtype)
         shape = infer_shape(g.shape, o.shape, revision=self.revision)
         self.inputs = (np.broadcast_to(g, shape), np.broadcast_to(o, shape))
-        self.arguments = {"shape": g.shape, "dtype": self.dtype, "revision": self.revision, "chip": chip}
-        self.arguments |= {"outputs_shape": None if o.shape == g.shape else o.shape, "y_shape": None}
+        self.arguments = {
+            "shape": g.shape,
+            "dtype": self.dtype,
+            "revision": self.revision,
+            "chip": chip,
+            "outputs_shape": None if o.shape == g.shape else o.shape,
+            "y_shape": None,
+        }
         self.piece_size = 2**19 if self.dtype == "float32" else 2**18  # float32 needs no temporary but a mask
         self.outputs = (Output("y", shape, self.dtype),)
 
@@ -43,7 +49,8 @@ class SeluCall(Call):
     def concern(self, operands: Sequence[Array], results: Sequence[Array]) -> str | None:
         if self.revision == "before" and self.dtype == "int32":
             g, o = operands
-            largest = max(max(-int(values.min()), int(values.max())) for values in (g, np.minimum(o, 0), *results))
+            used = (g, np.minimum(o, 0), *results)  # of a positive output, only the sign is used
+            largest = max(max(-int(values.min()), int(values.max())) for values in used)
             if largest > FLOAT16_WHOLE_NUMBERS:
                 return "Before the fix, int32 passes through float16: it loses bits above 2048, and overflows at 65504."
         return None

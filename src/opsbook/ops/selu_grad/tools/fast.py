@@ -13,14 +13,11 @@ _FLOAT16_OVERFLOW = 65520  # the least size that rounds to Inf
 _BELOW_2_TO_31 = 2.0**31 - 128  # the last such float32
 
 
-def _is_negative(o: Array, revision: str) -> Array:
-    return o <= 0 if revision == "before" else o < 0
-
-
 def _float32(g: Array, o: Array, revision: str) -> Array:
     """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
     factor = o + np.float32(SCALE_ALPHA)
-    is_negative = _is_negative(o, revision).view(np.uint8)  # widens more quickly than a bool
+    route = kernel.route_of("float32", revision)
+    is_negative = route.is_negative(o, 0).view(np.uint8)  # widens more quickly than a bool
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
     pattern *= is_negative
@@ -28,17 +25,17 @@ def _float32(g: Array, o: Array, revision: str) -> Array:
     return np.multiply(g, factor, out=factor)
 
 
-def _factors(o: Array, dtype: str, revision: str, saturate: bool) -> Array:
-    """What the kernel multiplies by, for float32 values `o` and arithmetic in `dtype`."""
-    linear, exponential = kernel.branches(np.ones_like(o), o, dtype, saturate)
-    return np.where(_is_negative(o, revision), exponential, linear)
+def _factors(o: Array, route: kernel.Route, saturate: bool) -> Array:
+    """What the kernel multiplies by, for float32 values `o`."""
+    linear, exponential = kernel.branches(np.ones_like(o), o, route.types[-1], saturate)
+    return np.where(route.is_negative(o, 0), exponential, linear)
 
 
 @cache
 def _tables_16_bit(dtype: str, revision: str, saturate: bool) -> tuple[Array, Array]:
     """By a value's bits: itself in float32, and its factor."""
     widened = every_value(dtype).astype(np.float32)
-    return widened, _factors(widened, kernel.route_of(dtype, revision).types[-1], revision, saturate)
+    return widened, _factors(widened, kernel.route_of(dtype, revision), saturate)
 
 
 @cache
@@ -54,7 +51,7 @@ def _tables_old_int32(saturate: bool) -> tuple[Array, Array, Array]:
     route = kernel.route_of("int32", "before")
     carried = kernel.carried_in(np.arange(-_FLOAT16_OVERFLOW, _FLOAT16_OVERFLOW + 1), route, saturate)
     whole = kernel.carried_out(every_value("float16").astype(np.float32), "int32", route, saturate)
-    return carried, _factors(carried, "float32", "before", saturate), whole
+    return carried, _factors(carried, route, saturate), whole
 
 
 def _to_float16(y: Array, saturate: bool) -> Array:

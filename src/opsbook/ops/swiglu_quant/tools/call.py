@@ -11,7 +11,7 @@ from ....hardware.plan import Plan
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array
 from ....numerics.pieces import Index
-from ....text.errors import Rejected
+from ....text.errors import NotModelled
 from ....text.spelling import Shape
 from ...call import Call, Output
 from .. import kernel, on_910b
@@ -27,14 +27,16 @@ class SwigluCall(Call):
     def __init__(self, x: ArrayLike, quant_type: int, floor: bool, chip: str, plan: Plan | None = None) -> None:
         x = as_array(x)
         shape, dtype, found = check_call(x.shape, x.dtype, quant_type, chip)
-        self.on_950, ub_size = found.arch == REGBASE, found.ub_configured
-        self.width = self.columns = shape[1] // 2
+        self.on_950 = found.arch == REGBASE
+        self.width = shape[1] // 2
+        # A plan for another UB size can take a wider row or, on the 950, cut a row short.
+        ub_size, self.columns = found.ub_configured, self.width
         if plan is not None and plan.operator == self.operator:
             ub_size, self.columns = max(ub_size, plan.ub_size), plan.fields["basicColLen"]
         if not self.on_950:
             on_910b.tile_columns(self.width, ub_size)  # refuses a row that is too wide
         if floor and not self.on_950:
-            raise Rejected(f"only the 950 has a kernel with a floor, not the {found.name}")
+            raise NotModelled(f"only the 950 has a kernel with a floor, not the {found.name}")
         self.divide: kernel.Divide = kernel.divide_on_950 if self.on_950 else np.divide
         self.floor = kernel.FLOOR if floor else 0
         self.inputs, self.arguments = (x,), {"shape": shape, "dtype": dtype, "chip": chip}

@@ -1,18 +1,18 @@
 """The kernel's pool of equal slots, and the host's count of them."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from ...hardware.buffers import Buffer, Finding
 from ...hardware.dtypes import item_size
 from ...hardware.integers import BLOCK_BYTES, REPEAT_BYTES, round_down, round_up
-from ...hardware.plan import largest_tile_note
 
 CACHE_BYTES = 32768
 
 
 class Pool(NamedTuple):
+    """The slots that one dtype's kernel has. Each holds a tile."""
+
     temporaries: int
     widest: int  # bytes of the widest element that the computation holds
     reserved: int  # for the data cache, through which the integer kernels' threads work
@@ -26,14 +26,17 @@ class Pool(NamedTuple):
         size = elements * self.widest
         ping = Buffer("x", size), Buffer("y", size), Buffer("out", size)
         pong = Buffer("x_pong", size), Buffer("y_pong", size), Buffer("out_pong", size)
-        return (*ping, Buffer("temporaries", size, copies=self.temporaries), *pong) if self.temporaries else ping + pong
+        if not self.temporaries:
+            return ping + pong
+        return (*ping, Buffer("temporaries", size, copies=self.temporaries), *pong)
 
     def bytes_used(self, elements: int) -> int:
         return self.slots * round_up(elements * self.widest, BLOCK_BYTES)
 
     def findings(self, elements: int, ub_size: int) -> tuple[Finding, ...]:
-        room = ub_size - self.reserved
-        if not self.reserved or not room < (used := self.bytes_used(elements)) <= ub_size:
+        """The fault of a pool that fits the UB, but runs into the data cache."""
+        room, used = ub_size - self.reserved, self.bytes_used(elements)
+        if not room < used <= ub_size:
             return ()  # past the UB itself, every plan says so
         message = (
             f"The buffers take {used:,} bytes, {used - room:,} more than the UB has "
@@ -46,20 +49,17 @@ class Pool(NamedTuple):
         over = self.bytes_used(elements) - (ub_size - CACHE_BYTES)
         if not self.reserved and 0 < over <= CACHE_BYTES:
             yield f"The buffers take {over:,} bytes more than localMemorySize. Whether that matters is unknown."
-        best = round_down(max(0, ub_size - self.reserved) // self.slots, BLOCK_BYTES) // self.widest
-        yield largest_tile_note(best, elements, "element")
 
 
 POOLS = {
-    "float16": Pool(3, 4, 0),
-    "bfloat16": Pool(3, 4, 0),
-    "float32": Pool(1, 4, 0),
-    "int32": Pool(0, 4, CACHE_BYTES),
-    "int64": Pool(0, 8, CACHE_BYTES),
+    "float16": Pool(temporaries=3, widest=4, reserved=0),
+    "bfloat16": Pool(temporaries=3, widest=4, reserved=0),
+    "float32": Pool(temporaries=1, widest=4, reserved=0),
+    "int32": Pool(temporaries=0, widest=4, reserved=CACHE_BYTES),
+    "int64": Pool(temporaries=0, widest=8, reserved=CACHE_BYTES),
 }
 
 
-@lru_cache(maxsize=256)
 def full_tile(dtype: str, ub_size: int, axes: int) -> int:
     """The most elements that the host puts in a slot. It counts one slot more than the kernel has."""
     pool = POOLS[dtype]
