@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from opsbook.cli import main
+
 KERNEL = """
 from opsbook import Buffer, Plan
 
@@ -76,3 +78,14 @@ def test_two_chips_side_by_side(opsbook):
     assert "950, refused" in opsbook(too_wide)
     opsbook(f"{too_wide} --strict", 1)
     assert "only on the 950" in opsbook(f"tile {MX} --shape 64,64 --chip 910B,310P", 2)
+
+
+def test_status_0_does_not_pass_over_unchecked_calls(opsbook, capsys):
+    call = "mx_quant --shape 2048,16 --dtype bf16 --dst e4m3 --axis 0 --block-size 64 --tile 14..17"
+    assert main(f"sweep {call} --csv".split()) == 0
+    assert "2 of 4 calls went unchecked" in capsys.readouterr().err
+
+
+def test_tune_fails_on_a_crash(opsbook):
+    Path("add.py").write_text(KERNEL.replace("    return", "    assert tile != 24\n    return"))
+    assert "add.py, line 8: AssertionError" in opsbook("tune add.py:add --n 6400 --tile 8..64", 1)

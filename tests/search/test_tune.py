@@ -139,3 +139,81 @@ def test_a_readers_split_need_not_be_a_pair():
 def test_values_that_are_all_refused_do_not_crown_the_hosts_plan():
     with pytest.raises(ValueError, match="every split that was given is refused"):
         search.tune("mx_quant", **MX, split=(3, [20, 4], 16))
+
+
+def queues(n, tile):
+    return Plan.of([Buffer(name, 4 * tile, copies=2) for name in "xyz"], view=[n], tile=[tile])
+
+
+@pytest.mark.parametrize(
+    "in_effect",
+    [lambda tile: max(tile, 2048), lambda tile: -(-tile // 3125) * 3125, lambda tile: max(1, tile - 20_000)],
+)
+def test_a_plateau_does_not_end_the_search(in_effect):
+    result = search.tune(lambda tile=1024: queues(10**7, in_effect(tile)))
+    assert result.best.arguments["tile"] == (6250,)  # 25 tiles on each of 64 cores
+    assert "Not tried: larger tiles" in str(result)
+
+
+def test_tiles_that_fit_again_past_the_end_of_the_ub(monkeypatch):
+    monkeypatch.setattr("opsbook.search.tuner.MAX_CALLS", 2000)
+    result = search.tune(lambda tile=64: queues(64 * 9000, 9000 if tile >= 500 else 1000 * tile))
+    assert cost(result.best) == (9000, 64)
+
+
+def test_a_search_that_stops_says_so(monkeypatch):
+    monkeypatch.setattr("opsbook.search.tuner.MAX_CALLS", 300)
+    result = search.tune(lambda tile=1024: queues(10**7, tile))
+    assert (result.calls, result.best.arguments["tile"]) == (300, (6250,))  # the likely tiles came first
+    assert "stopped at its limit" in repr(result)
+    assert re.fullmatch(r"most tiles outside 10,\d+ to 10,5\d\d", result._json()["not_tried"][0])
+    assert result._summary().tone != "good"
+
+
+def test_nothing_is_left_out_where_the_host_cuts_the_tile():
+    assert search.tune("swiglu_quant", shape=(128, 4096), dtype="half")._json()["not_tried"] == []
+
+
+def test_a_split_that_is_not_varied_is_named():
+    assert "other values of split" in str(search.tune(lambda tile=8, split=1: queues(64, tile)))
+
+
+def test_a_tile_that_cannot_be_is_skipped():
+    result = search.tune(lambda tile=64: queues(6400, tile - 10))
+    assert (result.best.arguments["tile"], result._json()["crashes"]) == ((100,), [])
+
+
+def divides(tile=64):
+    return queues(6400, tile + 0 // (tile // 8))
+
+
+@pytest.mark.parametrize("hosts", [64, 4])
+def test_a_crash_is_shown_with_its_line(hosts):
+    result = search.tune(divides, tile=hosts)
+    assert (result.best.arguments["tile"], result.upstream is None) == ((100,), hosts == 4)
+    (crash,) = result._json()["crashes"]
+    assert crash["finding"]["code"] == "division_by_zero"
+    for shown in (str(result), result._repr_html_()):
+        assert f"line {divides.__code__.co_firstlineno + 1}" in shown
+    assert result._summary().tone == "error"
+
+
+def test_plans_that_are_not_checked_are_never_the_best():
+    call = {"shape": (2048, 16), "dtype": "bf16", "dst": "e4m3", "axis": 0, "block_size": 64}
+    result = search.tune("mx_quant", **call, tile=[4, 8])
+    assert result.best == result.upstream
+    assert "Not checked whole: 2 plans" in str(result) and result._summary().tone != "good"
+
+
+def test_the_panel_names_its_call_shows_a_given_tile_and_links_to_the_best():
+    markup = explore.panel("tune", op="selu_grad", flags="--shape 4096,4096 --tile 30000").result.value
+    words = " ".join(re.sub("<[^>]+>", " ", markup).split())
+    assert re.search(r"The call: shape \[4096, 4096\], dtype \w+, tile 30000", words)
+    assert "as given verdict fits fails: ub_overflow" in words and "that you gave cannot be used" in words
+    assert "selu_grad.html?shape=4096,4096" in markup
+    assert "split=3,20" in search.tune("mx_quant", **MX)._repr_html_()
+
+
+def test_a_small_call_is_warned_of_the_launch():
+    assert "20 microseconds" in str(search.tune("mx_quant", **MX))
+    assert "20 microseconds" not in str(search.tune("selu_grad", shape=(4096, 4096), dtype="half"))

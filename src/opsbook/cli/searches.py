@@ -91,4 +91,4 @@ def tune(options: Namespace) -> int:
     show(result, result._json(), options.json)
     if not result.finished:
         return INTERRUPTED
-    return 1 if result.best is None or result._crashes else 0
+    return 1 if result._failed else 0

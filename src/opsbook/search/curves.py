@@ -2,23 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..hardware.integers import round_up
 from ..hardware.plan import Plan
-from ..hardware.tile_limit import MOST_TILES, Limit, tile_errors, tile_fits, walk_to_limit
+from ..hardware.tile_limit import tile_errors
 from ..ops.declaration import Interface
 from ..text.display import Line, counted
 from .curve_plots import TileAxis
-from .effort import Effort
-from .rows import Row, attempt, row_of
-from .tile_scans import NumberScan, trial_of
-
-_SAMPLES = 24
-_MAX_TILE = 2**26
-_MOST_OWN_TILES = 16_384  # a reader's tile moves in steps of 1, so its limit is a longer walk away
-_MOST_STEPS = 120_000  # of dry runs
+from .rows import Row
+from .tile_survey import Survey, survey_of
 
 
 class Slider(NamedTuple):
@@ -32,53 +24,8 @@ class Curve(NamedTuple):
     slider: Slider
 
 
-class _OutOfSteps(Exception):
-    pass
-
-
-class _Tiles:
-    """One call, with one tile after another. The tile None is the host's own."""
-
-    def __init__(self, op: Interface, call: Mapping[str, Any]) -> None:
-        self._op = op
-        self._call = {name: value for name, value in call.items() if name != "tile"}
-        self.effort = Effort(most_calls=2 * _MOST_OWN_TILES, most_steps=_MOST_STEPS)
-        self.rows: dict[int | None, Row] = {}
-
-    def row(self, tile: int | None) -> Row:
-        if tile not in self.rows:
-            if self.effort.spent:
-                raise _OutOfSteps
-            arguments = self._call if tile is None else self._call | {"tile": tile}
-            try:
-                self.rows[tile] = attempt(self._op.function, arguments)
-            except ValueError as error:  # a reader's function need not survive a tile that they did not ask for
-                self.rows[tile] = Row(arguments, "refused", None, str(error))
-            self.effort.charge(self.rows[tile])
-        return self.rows[tile]
-
-    def plan(self, tile: int | None) -> Plan | None:
-        return self.row(tile).plan
-
-
-def _step_taken(tiles: _Tiles, start: int) -> int:
-    """The least power of two that a reader's function lets its tile grow by."""
-    with suppress(_OutOfSteps):
-        for power in range(12):
-            if tiles.plan(start + 2**power):
-                return 2**power
-        return start
-    return 1
-
-
-def _large_fitting_tile(tiles: _Tiles, host: Plan | None, start: int, plan: Plan) -> int:
-    """Where the slider should end, when the walk to the limit does not show that. 0 if no tile is seen to fit."""
-    scan = NumberScan(start, plan)
-    with suppress(_OutOfSteps):
-        for tile in scan.large_usable_tile():
-            found = tiles.plan(tile)
-            scan.seen[tile] = trial_of(tile, found, tile_fits(found, host))
-    return max((tile for tile, trial in scan.seen.items() if trial.usable and tile <= _MAX_TILE), default=0)
+def _size(tile: int, plan: Plan) -> str:
+    return counted(tile, plan.knob.unit) if plan.knob else f"{tile:,}"
 
 
 def _what_stops(row: Row, host: Plan | None) -> str:
@@ -99,25 +46,32 @@ def _what_stops(row: Row, host: Plan | None) -> str:
     return f", where the UB is full. The most goes to {', '.join(names)}: {most / sum(sizes.values()):.0%}{each}."
 
 
-def _size(tile: int, plan: Plan) -> str:
-    return counted(tile, plan.knob.unit) if plan.knob else f"{tile:,}"
-
-
-def _limit_sentence(tiles: _Tiles, host: Plan | None, plan: Plan, limit: Limit, step: int, fitting: int) -> str:
-    """It says what the plan's own note does. `fitting` is the largest tile that was seen to fit."""
-    reached = _size(limit.tile, plan)
+def _limit_sentence(survey: Survey) -> str:
+    """It says what the plan's own note does."""
+    limit = survey.limit
+    reached = _size(limit.tile, survey.plan)
     if limit.end == "none":
         return f"Any larger tile fits: in this call, a tile is cut to {reached} at most."
-    if limit.end == "found" and limit.tile:
-        return f"The limit is {reached}{_what_stops(tiles.row(limit.tile + step), host)}"
+    if limit.end == "found" and limit.tile and survey.past_limit:
+        return f"The limit is {reached}{_what_stops(survey.past_limit, survey.host)}"
     if limit.end == "found":
         return "Neither the host's tile nor any smaller one is known to fit."
     sentence = "The limit was not found, as there are too many tiles to try."
     if limit.tile:
         sentence += f" Every tile from the host's up to {reached} fits."
-    if fitting > limit.tile:
-        sentence += f" A tile of {_size(fitting, plan)} fits, but not every smaller one was tried."
+    if survey.large_tile > limit.tile:
+        sentence += f" A tile of {_size(survey.large_tile, survey.plan)} fits, but not every smaller one was tried."
     return sentence
+
+
+def _axis(survey: Survey) -> TileAxis:
+    marks = {}
+    if survey.usual:
+        marks["default" if survey.plan.own else "upstream"] = survey.usual
+    if survey.limit.end == "found" and survey.limit.tile:
+        marks["limit"] = survey.limit.tile
+    failing = {tile for tile, plan in survey.plans.items() if tile_errors(plan, survey.host)}
+    return TileAxis(survey.top, survey.current, failing, marks)
 
 
 def _plots(plans: Mapping[int, Plan], axis: TileAxis) -> str:
@@ -144,62 +98,16 @@ def _plots(plans: Mapping[int, Plan], axis: TileAxis) -> str:
     return f'<div style="display:flex;flex-wrap:wrap;gap:4px 20px">{memory}{number}</div>'
 
 
-def _sampled(tiles: _Tiles, slider: Slider, landmarks: list[int]) -> dict[int, Plan]:
-    """Evenly spaced tiles, as many as there are steps for. Large ones come first: they cost a dry run the least."""
-    spaced = [round_up(slider.top * part // _SAMPLES, slider.step) for part in range(_SAMPLES, 0, -1)]
-    plans = {}
-    for tile in [*landmarks, *spaced, slider.step]:
-        with suppress(_OutOfSteps):
-            if 0 < tile <= slider.top and (plan := tiles.plan(tile)):
-                plans[tile] = plan
-    return plans
-
-
 def tile_curve(op: Interface, call: Mapping[str, Any], plan: Plan) -> Curve | None:
-    """The curve beside `plan`, which is the plan of `call`. None for a function that has no number `tile`."""
-    param = next((param for param in op.params if param.name == "tile"), None)
-    if param is None or 0 in plan.view:
+    """The curve beside `plan`, which is the plan of `call`. None where there is no tile to slide."""
+    survey = survey_of(op, call, plan)
+    if survey is None:
         return None
-    tiles = _Tiles(op, call)
-    tiles.rows[call.get("tile") if type(call.get("tile")) is int else None] = row_of(plan, dict(call))
-    host = None if param.required else tiles.plan(None)
-    default = int(param.example) if param.example.isdecimal() else 0
-    usual = host.knob.value if host and host.knob else default
-    value = call.get("tile") or (plan.knob.value if plan.knob else usual)
-    if type(value) is not int or not 0 < value <= _MAX_TILE:
-        return None
-    if plan.knob and tiles.plan(value) is None:  # another argument sets the tile
-        return None
-    tiles.rows.setdefault(value, row_of(plan, dict(call)))
-    start = usual or value
-    step = plan.knob.step if plan.knob else _step_taken(tiles, start)
-
-    def sample_up_to(reach: int, landmarks: list[int]) -> tuple[Slider, dict[int, Plan]]:
-        top = round_up(max(value, usual, (reach or 2 * start) * 5 // 4 + step), step)
-        slider = Slider(value, step, top)
-        return slider, _sampled(tiles, slider, [value, usual, *landmarks])
-
-    # A dry run may have no steps for the whole walk, so the picture is drawn first.
-    fitting = _large_fitting_tile(tiles, host, start, plan) if plan.own else 0
-    if plan.steps:
-        sample_up_to(fitting, [])
-    try:
-        limit = walk_to_limit(tiles.plan, host, start, step, _MOST_OWN_TILES if plan.own else MOST_TILES)
-    except _OutOfSteps:
-        limit = Limit(0, "unknown")
-    slider, plans = sample_up_to(max(limit.tile, fitting), [limit.tile, limit.tile + step, fitting])
-
-    marks = {}
-    if usual:
-        marks["default" if plan.own else "upstream"] = usual
-    if limit.end == "found" and limit.tile:
-        marks["limit"] = limit.tile
-    failing = {tile for tile, found in plans.items() if tile_errors(found, host)}
-    plots = _plots(plans, TileAxis(slider.top, value, failing, marks))
-    sentence = _limit_sentence(tiles, host, plan, limit, step, fitting)
-    key = f"{_size(value, plan)}, of 0 to {slider.top:,} from left to right. {sentence}"
+    plots = _plots(survey.plans, _axis(survey))
+    key = f"{_size(survey.current, plan)}, of 0 to {survey.top:,} from left to right. {_limit_sentence(survey)}"
     if plots:
         key += " The plots show a sample of the tiles: a ring for this one, and a red dot for each that fails."
+    slider = Slider(survey.current, survey.step, survey.top)
     numbers = ",".join(map(str, slider))
     style = "font-size:13px;max-width:860px"
     html = f'<div class="opsbook" style="{style}" data-slider="{numbers}">{plots}{Line(key, "Tile").html()}</div>'

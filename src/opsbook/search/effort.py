@@ -24,5 +24,9 @@ class Effort:
             self.steps += self._last_steps
 
     @property
+    def fraction(self) -> float:
+        return min(1, max(self.calls / self.most_calls, self.steps / self.most_steps))
+
+    @property
     def spent(self) -> bool:
-        return self.calls >= self.most_calls or self.steps >= self.most_steps
+        return self.fraction == 1

@@ -1,29 +1,24 @@
 """What `tune` may change in a call, and what it must hold."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..ops.declaration import Interface, Operator
-from .rows import attempt
+from .rows import attempt, words_of
 from .space import Node, Space, Tuple
 
 _NAMES = ("tile", "split")
 
 
 class Knobs:
-    """Attributes:
-    names: The knobs that the function has.
-    given: The values to try, for each knob that the user gave them for.
-    call: The arguments of the host's own plan, which is the one to beat.
-    """
-
     def __init__(self, op: Interface, parameters: Mapping[str, Any], most_values: int) -> None:
         self._op = op
         nodes = Space(op.params, parameters).nodes
         self.names = [name for name in _NAMES if name in op.examples or name in nodes]
-        self.given: dict[str, Node] = {}
-        self.call: dict[str, Any] = {}
+        self.tile_is_shape = any(param.name == "tile" and param.kind == "shape" for param in op.params)
+        self.given: dict[str, Node] = {}  # the values to try, for each knob that the user gave them for
+        self.call: dict[str, Any] = {}  # the arguments of the host's own plan, which is the one to beat
         for name, node in nodes.items():
             # One value holds an operator's knob. For a function of the reader's, it is the choice to beat.
             if name in self.names and (node.count > 1 or isinstance(op, Operator)):
@@ -42,14 +37,15 @@ class Knobs:
         needed = [name for name in self.given if name not in optional]
         if not needed:
             return {}
-        choices = [dict(zip(needed, values, strict=True)) for values in Tuple([self.given[n] for n in needed]).points()]
+        combinations = Tuple([self.given[name] for name in needed]).points()
+        choices = [dict(zip(needed, values, strict=True)) for values in combinations]
         for choice in choices:
             if attempt(self._op.function, self.call | choice).plan:
                 return choice
         return choices[0]
 
-    def values(self, name: str) -> Iterator[Any]:
-        return self.given[name].points()
+    def values(self, name: str) -> list[Any]:
+        return list(self.given[name].points())
 
     def hosts(self, name: str) -> Any:
         """A knob's value in the host's own call: what was given, or else the function's default."""
@@ -60,3 +56,9 @@ class Knobs:
             return None
         default = param.default.get(param.example)
         return tuple(default) if isinstance(default, list) else default
+
+    def __str__(self) -> str:
+        """The call as the user gave it."""
+        held = words_of({name: value for name, value in self.call.items() if name not in self.given})
+        given = [f"{name} {values}" for name, values in self.given.items()]
+        return ", ".join([held, *given] if held else given)

@@ -77,10 +77,7 @@ def _table_of_runs(grid: Grid, runs: Sequence[Run]) -> Iterator[Block]:
             hidden += run
     yield Table([*grid.varied, "calls", "balance", "verdict"], table)
     if hidden:
-        yield Line(
-            f"These are the worst {len(table)} of {len(runs):,} runs, with one at least of each verdict; "
-            "--csv and --json have every call."
-        )
+        yield Line(f"These are the worst {len(table)} of {len(runs):,} runs; --csv and --json have every call.")
         yield from _left_out(grid, hidden)
 
 

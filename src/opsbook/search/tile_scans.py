@@ -55,6 +55,7 @@ class NumberScan:
         # A tile that must be aligned can exceed the tensor, and a reader's may count something else than elements.
         self.top = max(start, elements + self.step if plan.knob else max(2 * elements, 1024))
         self._share = ceil_div(elements, plan.cores) if plan.knob is None else None
+        self.largest = 0  # of the usable tiles that `near_the_largest` has seen
         self._left_above = ""
 
     def _doublings(self, tile: int) -> Iterator[int]:
@@ -62,35 +63,40 @@ class NumberScan:
             yield tile
             tile *= 2
 
-    def large_usable_tile(self) -> Generator[int, None, int]:
-        """A quick guess at the largest tile that is usable, by doubling and then by bisection. It proves nothing."""
-        best = 0
+    def _doubled(self) -> Iterator[int]:
         for tile in self._doublings(self.start):
             yield tile
             trial = self.seen[tile]
-            if trial.usable and (not best or trial != self.seen[best]):
-                best = tile
+            if trial.usable and trial != self.seen.get(self.largest):  # a tile that changes nothing is no larger
+                self.largest = tile
             if trial.overfull or trial.cut:
-                break
+                return
+
+    def _halved(self) -> Iterator[int]:
         tile = self.start
-        while not best and tile > self.step:
+        while not self.largest and tile > self.step:
             tile = max(self.step, round_down(tile // 2, self.step))
             yield tile
-            best = tile if self.seen[tile].usable else 0
-        if not best:
-            return self.start
+            if self.seen[tile].usable:
+                self.largest = tile
 
-        too_large = 2 * best
-        if too_large not in self.seen or self.seen[too_large].usable:
-            return best
-        grain = math.lcm(self.step, math.gcd(best, 32))  # keeps the alignment that the kernel may need
-        while (middle := round_down((best + too_large) // 2, grain)) > best:
+    def _bisected(self) -> Iterator[int]:
+        too_large = 2 * self.largest
+        if too_large in self.seen and self.seen[too_large].usable:
+            return
+        grain = math.lcm(self.step, math.gcd(self.largest, 32))  # keeps the alignment that the kernel may need
+        while (middle := round_down((self.largest + too_large) // 2, grain)) > self.largest:
             yield middle
             if self.seen[middle].usable:
-                best = middle
+                self.largest = middle
             else:
                 too_large = middle
-        return best
+
+    def near_the_largest(self) -> Iterator[int]:
+        """A few tiles, which leave in `largest` a guess at the largest that is usable. It proves nothing."""
+        yield from self._doubled()
+        yield from self._halved()
+        yield from self._bisected()
 
     def _even_tiles(self, largest: int) -> Iterator[int]:
         """Those that cut a core's even share of the elements into equal pieces."""
@@ -110,7 +116,8 @@ class NumberScan:
         return 0
 
     def tiles(self) -> Iterator[int]:
-        middle = yield from self.large_usable_tile()
+        yield from self.near_the_largest()
+        middle = self.largest or self.start
         yield from self._even_tiles(middle)
         yield from range(middle, 0, -self.step)  # small tiles are the least promising, and the dearest to follow
         roomy = 0
@@ -129,6 +136,8 @@ class NumberScan:
         if not stopped:
             return [self._left_above] if self._left_above else []
         low, high = self._longest_run()
+        if low == self.step:
+            return [f"most tiles above {high:,}"]
         return [f"most tiles outside {low:,} to {high:,}"]
 
     def _longest_run(self) -> tuple[int, int]:

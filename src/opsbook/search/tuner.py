@@ -1,0 +1,186 @@
+"""The search behind `tune`: first each split with one tile, and then the tiles for the most even splits."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from ..hardware.plan import Plan
+from .effort import Effort
+from .knobs import Knobs
+from .rows import Row, label_of
+from .tile_scans import NumberScan, TupleScan, cost_of, trial_of
+
+MAX_CALLS = 100_000
+MAX_STEPS = 1_500_000  # of dry runs, which follow about 100,000 a second
+_MAX_SPLITS = MAX_CALLS // 4
+_FIRST_TILE = 1024  # where a scan starts if the function's default is no number
+
+
+class _SplitLoad(NamedTuple):
+    split: Any
+    busiest: float
+
+
+class Tuner:
+    """Its attributes hold what it has found so far. A split or a tile of None leaves that knob to the host."""
+
+    def __init__(self, knobs: Knobs, attempt: Callable[[dict[str, Any]], Row]) -> None:
+        self._knobs, self._attempt = knobs, attempt
+        self.effort = Effort(MAX_CALLS, MAX_STEPS)
+        self.host = attempt(knobs.call)
+        self.effort.charge(self.host)
+        self.best = self.host if self.is_usable(self.host) else None
+        self.as_given: Row | None = None  # the call of a tile or a split that was given as one value
+        self.crashes = {label_of(self.host.crash): self.host} if self.host.crash else {}  # the first of each kind
+        self.unchecked = int(self.host.verdict == "not_modelled")  # plans that were not checked whole
+        self.not_tried: list[str] = []
+        self.stopped = False  # by the limit on its effort
+        self._has_another_plan = False  # than the host's
+        self._first_refusal = ""
+
+    def is_usable(self, row: Row) -> bool:
+        """A warning that the host's own plan has too is not the tile's doing."""
+        if row.plan is None or not row.plan.ok or row.plan._unchecked:
+            return False
+        excused = {label_of(fault) for fault in self.host.faults if fault.severity == "warning"}
+        return all(label_of(fault) in excused for fault in row.faults)
+
+    def _best_cost(self) -> tuple[float, ...]:
+        return cost_of(self.best.plan if self.best else None)
+
+    def _try(self, split: Any, tile: Any) -> Row:
+        chosen = {name: value for name, value in (("split", split), ("tile", tile)) if value is not None}
+        row = self._attempt(self._knobs.call | chosen)
+        self.effort.charge(row)
+        if row.plan:
+            self._has_another_plan = True
+            if row.verdict == "not_modelled":
+                self.unchecked += 1
+        elif row.crash and row.crash.code != "impossible_size":  # a tile that cannot be is only skipped
+            self.crashes.setdefault(label_of(row.crash), row)
+        elif not self._first_refusal:
+            self._first_refusal = row.crash.message if row.crash else row.reason
+        if self.is_usable(row) and (self.best is None or cost_of(row.plan) < self._best_cost()):
+            self.best = row
+        return row
+
+    def _must_stop(self) -> bool:
+        """Ask this only when there is another call to make."""
+        self.stopped = self.effort.spent
+        return self.stopped
+
+    def _splits(self) -> list[Any]:
+        if "split" in self._knobs.given:
+            return self._knobs.values("split")
+        if "split" not in self._knobs.names:
+            return [None]
+        # A reader's `split` may be a count, a name or a flag, and then only its listed values make sense.
+        plan, usual = self.host.plan, self._knobs.hosts("split")
+        is_pair = isinstance(usual, tuple) and len(usual) == 2
+        if plan is None or (plan.own and not is_pair):
+            self.not_tried.append("other values of split, which you can list")
+            return [None]
+        pairs = ((down, across) for down in range(1, plan.cores + 1) for across in range(1, plan.cores // down + 1))
+        splits = [None, *itertools.islice(pairs, _MAX_SPLITS)]
+        if next(pairs, None):
+            self.not_tried.append(f"splits after the first {_MAX_SPLITS:,}")
+        return splits
+
+    def _try_splits(self, loads: list[_SplitLoad]) -> Iterator[float]:
+        """Adds each split to `loads`, with its busiest core under the host's tile or the first that was given."""
+        given = self._knobs.given
+        tile = self._knobs.values("tile")[0] if "tile" in given else None
+        for split in self._splits():
+            if self._must_stop():
+                self.not_tried.append("some of the splits")
+                return
+            row = self.host if split is None and tile is None else self._try(split, tile)
+            if not loads and given and all(node.count == 1 for node in given.values()):
+                self.as_given = row
+            loads.append(_SplitLoad(split, cost_of(row.plan)[0]))
+            yield self.effort.fraction
+
+    def _any_plan(self, split: Any) -> Plan | None:
+        """A scan needs a plan, for the tensor's size. If the host's own tile crashes, another may not."""
+        if self.host.plan:
+            return self.host.plan
+        usual = self._knobs.hosts("tile")
+        for power in range(17):
+            tile = (2**power,) * len(usual) if isinstance(usual, tuple) else 2**power
+            if plan := self._try(split, tile).plan:
+                return plan
+        return None
+
+    def _scan_from(self, plan: Plan) -> NumberScan | TupleScan:
+        if plan.knob:
+            return NumberScan(plan.knob.value, plan)
+        usual = self._knobs.hosts("tile")
+        if usual is None and self._knobs.tile_is_shape:
+            usual = plan.arguments.get("tile", (1,) * len(plan.view))
+        if isinstance(usual, tuple) and usual:
+            return TupleScan(usual, plan)
+        return NumberScan(usual if type(usual) is int and usual > 0 else _FIRST_TILE, plan)
+
+    def _scan_tiles(self, split: Any) -> Iterator[float]:
+        plan = self._any_plan(split)
+        if plan is None:
+            self.not_tried.append("tiles other than powers of two, none of which gave a plan")
+            return
+        scan = self._scan_from(plan)
+        best_tile: Any = None  # if this scan has found the best plan
+        for tile in scan.tiles():
+            if tile in scan.seen:
+                continue
+            if self._must_stop():
+                break
+            row = self._try(split, tile)
+            trial = scan.seen[tile] = trial_of(tile, row.plan, self.is_usable(row))
+            # Of tiles that are as good, the least leaves the most of the UB free.
+            as_good = best_tile is not None and trial.usable and trial.cost == self._best_cost()
+            if row is self.best or (as_good and tile < best_tile):
+                self.best, best_tile = row, tile
+            yield self.effort.fraction
+        self.not_tried += scan.not_tried(stopped=self.stopped)
+
+    def _try_given_tiles(self, split: Any) -> Iterator[float]:
+        tiles = self._knobs.values("tile")[1:]  # the first has been tried with each split
+        if self.effort.steps:  # a range ends with its largest tiles, which a dry run follows the soonest
+            tiles.reverse()
+        for position, tile in enumerate(tiles):
+            if self._must_stop():
+                self.not_tried.append(f"{len(tiles) - position:,} of the tiles that were given")
+                return
+            self._try(split, tile)
+            yield self.effort.fraction
+
+    def _try_tiles(self, loads: list[_SplitLoad]) -> Iterator[float]:
+        given = self._knobs.given
+        if "tile" not in self._knobs.names or ("tile" in given and given["tile"].count == 1):
+            return
+        # In an operator's tiling, the split alone sets the busiest core's load, and whether there is a plan.
+        split_decides = self.host.plan is not None and self.host.plan.knob is not None
+        if split_decides and "tile" not in given:
+            loads = [load for load in loads if load.busiest < math.inf or load.split is None]
+        for split, busiest in sorted(loads, key=lambda load: load.busiest):
+            if split_decides and len(loads) > 1 and self._best_cost()[0] < busiest < math.inf:
+                self.not_tried.append("other tiles with the splits that are less even")
+                continue
+            if self.stopped:
+                self.not_tried.append("other tiles with the remaining splits")
+                return
+            if "tile" in given:
+                yield from self._try_given_tiles(split)
+            else:
+                yield from self._scan_tiles(split)
+
+    def search(self) -> Iterator[float]:
+        """Gives the fraction of its effort that is spent, after each call."""
+        loads: list[_SplitLoad] = []
+        yield from self._try_splits(loads)
+        yield from self._try_tiles(loads)
+        given = " and ".join(self._knobs.given)
+        if given and not (self._has_another_plan or self.crashes or self.stopped):
+            raise ValueError(
+                f"every {given} that was given is refused or not modelled. The first: {self._first_refusal}"
+            )
