@@ -140,6 +140,21 @@ def test_the_second_phase_is_checked():
     assert plan.buffers == mx_quant.solve(**TEMPLATES["generic"]).buffers
 
 
+@pytest.mark.parametrize(
+    ("rows", "blocks", "touched", "used"),
+    [
+        (100, 15, {"inQueue1_": 1504, "outQueue_": 1600, "offsetBuf_": 6000, "offsetTmpBuf_": 6000}, 196608),
+        (100, 17, {"inQueue_": 100 * 32}, 32768),
+        (1000, 65, {"inQueue_": 170 * 96}, 32768),
+        (1, 16385, {"inQueue_": 16384}, 32768),
+    ],
+)
+def test_rows_of_fewer_than_16_scales_are_padded_in_other_buffers(rows, blocks, touched, used):
+    """The threshold is OPT_MAX_COL in upstream's dynamic_mx_quant_post.h. Only an odd count is padded."""
+    later = plan_json(mx_quant.solve((rows, 64 * blocks), **E4M3, block_size=64))["second_phase"]
+    assert ({buffer["name"]: buffer["touched"] for buffer in later["buffers"]}, later["ub_used"]) == (touched, used)
+
+
 @pytest.mark.parametrize(("dtype", "block_size", "first"), [("bf16", 32, 2**31 + 1), ("fp32", 32, 2**30 + 1)])
 def test_a_row_gap_of_4_gib_wraps(dtype, block_size, first):
     def codes(columns):
@@ -180,7 +195,7 @@ def test_the_knob(call):
     plan = mx_quant.solve(**call)
     same = mx_quant.solve(**call, tile=plan.knob.value)
     assert (same.fields, same.buffers, same.schedule) == (plan.fields, plan.buffers, plan.schedule)
-    assert f"{plan.knob.value:,} {plan.knob.unit}" in plan.notes[0]
+    assert f"{plan.knob.value:,}" in plan.notes[0] and plan.knob.unit in plan.notes[0]
     smaller = mx_quant.solve(**call, tile=plan.knob.step)
     assert (smaller.template, smaller.knob.value) == (plan.template, plan.knob.step)
     assert smaller.ub_used < plan.ub_used and smaller.load.tiles > plan.load.tiles
@@ -192,11 +207,36 @@ def test_the_knob(call):
             mx_quant.solve(**call, tile=wrong)
 
 
+@pytest.mark.parametrize(
+    ("call", "limit"),
+    [
+        # A row has 112 blocks. From 11 rows on, the scales reach 1,280 bytes, into a queue of `tile` bytes.
+        (TEMPLATES["tail_axis"] | {"scale_alg": 1, "revision": "after"}, "1,224 blocks; this plan's is 1,240"),
+        # A pair costs 2 * (16384 + 8192 + 256) bytes, and 2 * (16384 + 256 + 8192) + 512 + 256 in the large one.
+        (TEMPLATES["optimized_small"], "5 block pairs; this plan's is 5"),
+        (TEMPLATES["optimized_large"], "5 block pairs; this plan's is 4"),
+        # Six copies of 256 bytes for each block, in rows of 4 blocks: 164 fit, and 168 do not.
+        ({"shape": (2048, 512), "block_size": 128, **E4M3}, "167 blocks; this plan's is 164"),
+    ],
+)
+def test_the_largest_tile_is_a_value_of_tile(call, limit):
+    plan = mx_quant.solve(**call)
+    assert plan.notes[-1] == f"The largest tile that would have fitted is {limit}."
+    tile = int(limit.split()[0].replace(",", ""))
+    assert mx_quant.solve(**call, tile=tile).ok
+    assert not mx_quant.solve(**call, tile=tile + plan.knob.step).ok
+
+
+def test_a_tile_that_is_cut_to_a_cores_work_has_no_limit():
+    plan = mx_quant.solve((128, 64, 16), **E4M3, axis=1)  # two pairs of blocks for each core
+    assert plan.notes[-1].startswith("Any larger tile would have fitted") and "2 block pairs" in plan.notes[-1]
+    assert "full_tile" not in plan.edges
+
+
 def test_tile_is_max_blocks_on_the_tail_axis():
     call = TEMPLATES["tail_axis"]
     assert mx_quant.solve(**call, tile=640).fields == mx_quant.solve(**call, max_blocks=640).fields
-    with pytest.raises(Rejected, match="give one"):
-        mx_quant.solve(**call, tile=640, max_blocks=648)
+    assert mx_quant.solve(**call, tile=640).notes == mx_quant.solve(**call, max_blocks=640).notes
     for name in ("tile", "max_blocks"):
         assert "reserve 0 is ignored" in mx_quant.solve(**call, reserve=0, **{name: 640}).notes[-1]
     assert "ignored" not in str(mx_quant.solve(**call, reserve=0))

@@ -5,6 +5,7 @@ import pytest
 
 from opsbook import NotModelled, Rejected, search
 from opsbook.ops import mx_quant
+from opsbook.ops.mx_quant.patch import BUFFER_NAMES
 
 CALL = {"shape": (33, 5120), "dtype": "bf16", "dst": "e2m1"}
 
@@ -46,6 +47,17 @@ def test_what_the_host_would_take_is_not_modelled(change, cause):
 def test_their_neighbours_are_still_refused(change, cause):
     with pytest.raises(Rejected, match=cause):
         mx_quant.solve(**CALL | change)
+
+
+def test_no_templates_buffer_is_taken_for_a_misspelling():
+    layouts = [{}, {"axis": 0}, {"axis": 0, "block_size": 64}, {"block_size": 64}]
+    plans = [mx_quant.solve(shape, "bf16", "e2m1", **layout) for shape in ((64, 2), (64, 1088)) for layout in layouts]
+    names = set()
+    for plan in plans:
+        first = {buffer.name for buffer in plan.buffers}
+        names |= first
+        names |= {f"second.{one.name}" if one.name in first else one.name for one in plan.second_phase}
+    assert names == set(BUFFER_NAMES.split())
 
 
 def test_nvfp4_is_not_run():

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..ops import remainder
 from ..ops.mx_quant import decoder
-from ..ops.mx_quant.texts import MAX_TEXT, is_failure
+from ..ops.mx_quant.tools.tiling_text import MAX_TEXT, is_failure
 from ..ops.params import arguments
 from ..ops.remainder.contract import SUCCESS
 from ..ops.remainder.tools.promotion_panel import trace_json

@@ -1,11 +1,13 @@
-"""What DynamicMxQuant accepts."""
+"""What DynamicMxQuant accepts.
+
+`Rejected` is for a call that upstream's host refuses. One that it takes, and that opsbook cannot follow, is
+`NotModelled`.
+"""
 
 import math
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 from ...hardware.chips import REGBASE, Chip, parse_chip
@@ -27,12 +29,11 @@ REVISIONS = {"before": "438f7e30b", "after": "7703a84c0", "queue_fix": "e5c3fa93
 MAX_RANK = 7
 BLOCK_SIZES = range(32, 1025, 32)
 _EPSILON = 2.0**-23
-_FLOAT32 = struct.Struct("f")
 
 
 def to_float32(value: float) -> float:
     try:
-        return _FLOAT32.unpack(_FLOAT32.pack(value))[0]
+        return struct.unpack("f", struct.pack("f", value))[0]
     except OverflowError:
         return math.copysign(math.inf, value)
 
@@ -59,6 +60,17 @@ class Attributes:
         """The algorithm, except 3 for algorithm 2 with a target that has no shortcut on the bits."""
         return 3 if self.scale_alg == 2 and self.target not in (6, 7) else self.scale_alg
 
+    @property
+    def inverse_target(self) -> float:
+        return to_float32(1 / self.target)
+
+    @property
+    def threshold_bits(self) -> tuple[int, int]:
+        """That shortcut's threshold as the host gives it to a kernel: in 16 bits, and in 32."""
+        if self.scale_rule != 2:
+            return 0, 0
+        return (0xC1, 0xC00001) if self.target == 6 else (0xE1, 0xE00001)
+
     def unchecked(self) -> str | None:
         """A value that slips through upstream's checks, if there is one."""
         if math.isnan(self.dst_type_max) or not math.isfinite(self.max_low_bound):
@@ -70,20 +82,22 @@ class Attributes:
 
 
 def scale_shape(shape: Shape, axis: int, block_size: int) -> Shape:
+    """Scales come in pairs of neighbouring blocks: the axis counts the pairs, and a new last dimension holds each."""
     paired = list(shape)
     paired[axis] = ceil_div(shape[axis], 2 * block_size)
     return (*paired, 2)
 
 
-def takes_tail_axis(shape: Shape, attributes: Attributes) -> bool:
+def takes_tail_axis(attributes: Attributes, length: int) -> bool:
     """Whether the call goes to the tail-axis template: the last axis, in blocks of 32 or as one block of 32."""
-    return attributes.axis == -1 and (attributes.block_size == 32 or shape[-1] == 32)
+    return attributes.axis == -1 and (attributes.block_size == 32 or length == 32)
 
 
 def parse_dst(dst: Any) -> str:
     """A format by name, or by its `dst_type` code."""
-    code = int(dst) if isinstance(dst, int | str) and str(dst).strip().isdecimal() else None
-    return require_dtype("dst", dst if code is None else BY_CODE.get(code, dst), FORMATS)
+    if isinstance(dst, int | str) and str(dst).strip().isdecimal():
+        dst = BY_CODE.get(int(dst), dst)
+    return require_dtype("dst", dst, FORMATS)
 
 
 def check_chip(chip: str) -> Chip:
@@ -105,43 +119,28 @@ def check_blocks(shape: Shape, axis: int, block_size: int) -> tuple[int, int]:
     return axis % rank - rank, block_size
 
 
-def _read(rank: int, *spelled: Any) -> Attributes:
-    dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = spelled
-    if parse_int("scale_alg", scale_alg) == 3 and parse_int("block_size", block_size) == 16:
+def _read_attributes(shape: Shape, call: Mapping[str, Any]) -> Attributes:
+    scale_alg, block_size = parse_int("scale_alg", call["scale_alg"]), parse_int("block_size", call["block_size"])
+    if scale_alg == 3 and block_size == 16:
         raise NotModelled(
             "scale_alg 3 with block_size 16 is NVFP4, which upstream added in ops-nn c3042b4fe, "
             "after the revisions that are modelled"
         )
-    return Attributes(
-        parse_dst(dst),
-        *check_blocks((1,) * rank, axis, block_size),
-        parse_choice("round_mode", round_mode, ROUND_MODES),
-        parse_int("scale_alg", scale_alg),
-        to_float32(parse_float("dst_type_max", dst_type_max)),
-        to_float32(parse_float("max_low_bound", max_low_bound)),
-    )
-
-
-_read_again = lru_cache(maxsize=1024, typed=True)(_read)
-_spelled = itemgetter(*Attributes.__match_args__)
-
-
-def read_attributes(rank: int, call: Mapping[str, Any]) -> Attributes:
-    """A search gives the same few again and again, so plain ones are read once."""
-    spelled = _spelled(call)
-    for value in spelled:
-        if type(value) not in (int, str) and (type(value) is not float or math.copysign(1, value) < 0):
-            return _read(rank, *spelled)  # it may not be hashable, and as a key -0.0 is 0.0
-    return _read_again(rank, *spelled)
+    dst = parse_dst(call["dst"])
+    axis, block_size = check_blocks(shape, call["axis"], block_size)
+    round_mode = parse_choice("round_mode", call["round_mode"], ROUND_MODES)
+    dst_type_max = to_float32(parse_float("dst_type_max", call["dst_type_max"]))
+    max_low_bound = to_float32(parse_float("max_low_bound", call["max_low_bound"]))
+    return Attributes(dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
 
 
 def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[Shape, str, Attributes]:
     """`call` has the attributes by name, as they were spelled."""
     shape, dtype = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES)
-    attributes = read_attributes(len(shape), call)
+    attributes = _read_attributes(shape, call)
     dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = vars(attributes).values()
 
-    if 0 in shape and takes_tail_axis(shape, attributes):
+    if 0 in shape and takes_tail_axis(attributes, shape[axis]):
         raise Rejected(f"x must not be empty, but its shape is {list(shape)}")
     if round_mode != "rint" and not is_float4(dst):
         raise Rejected(f"round_mode must be rint for {dst}, not {round_mode}")

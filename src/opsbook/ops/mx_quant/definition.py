@@ -1,4 +1,4 @@
-"""What DynamicMxQuant's outputs mean."""
+"""What DynamicMxQuant's outputs mean: an element stands for its own value times its block's scale."""
 
 import math
 from typing import Any
@@ -24,10 +24,11 @@ def reference(x: ArrayLike, dst: Any = None, **attributes: Any) -> Array:
 
 
 def _row_layouts(shape: Shape, block_size: int) -> list[Shape]:
+    """The shapes in which frameworks keep the last axis's scales: by rows, perhaps flattened, perhaps padded."""
+    rows, flat_rows = shape[:-1], math.prod(shape[:-1])
     blocks = ceil_div(shape[-1], block_size)
-    return [
-        (*rows, count) for rows in (shape[:-1], (math.prod(shape[:-1]),)) for count in (blocks, round_up(blocks, 2))
-    ]
+    padded = round_up(blocks, 2)
+    return [(*rows, blocks), (*rows, padded), (flat_rows, blocks), (flat_rows, padded)]
 
 
 def dequantize(
@@ -76,5 +77,6 @@ def pack(y: ArrayLike) -> Array:
 def unpack(data: ArrayLike | bytes) -> Array:
     """The inverse of ``pack``: one FP4 code to a byte."""
     array = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else as_array(data)
-    # Typed FP4 already has one code to a byte: `as_array` has unpacked torch's.
-    return bits(array) if array.dtype == numpy_dtype("float4_e2m1") else unpack_nibbles(_codes("data", array, 8))
+    if array.dtype == numpy_dtype("float4_e2m1"):  # one code to a byte already: `as_array` has unpacked torch's
+        return bits(array)
+    return unpack_nibbles(_codes("data", array, 8))

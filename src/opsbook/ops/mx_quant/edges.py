@@ -7,7 +7,7 @@ from ...hardware.integers import ceil_div, round_down
 from ...hardware.plan import Plan
 from ...hardware.schedules import BandSchedule, GridSchedule
 from .contract import Attributes
-from .generic import NARROW
+from .generic import CUT_COLUMNS, NARROW
 from .tail_axis import (
     BLOCKS_PER_STEP,
     SCALES_PER_STORE,
@@ -50,54 +50,8 @@ EDGES = {
 }
 
 
-def _reaches_last_store(plan: Plan, schedule: GridSchedule) -> bool:
-    """Judged under the budgets of all revisions, so that a case found for one also tests the others."""
-    call = plan.arguments
-    budgets = [
-        call["tile"]
-        or call["max_blocks"]
-        or max_ub_blocks(plan.ub_size, item_size(call["dtype"]), call["dst"], revision, call["reserve"])
-        for revision in ("before", "after")
-    ]
-
-    def reaches(budget: int) -> bool:
-        tiles = (tile_extent(share.extent[0], share.extent[1], budget) for share in schedule.shares)
-        return max(map(padded_blocks, tiles)) > round_down(budget - 1, SCALES_PER_STORE)
-
-    # Where no budget ends inside a store, the nearest thing is the last store that the plan's own allows.
-    uneven = [budget for budget in budgets if budget % SCALES_PER_STORE]
-    return all(map(reaches, uneven or [plan.fields["maxUbBlockNum"]]))
-
-
-def _tail_conditions(plan: Plan, schedule: GridSchedule, scale_rule: int) -> dict[str, bool]:
-    widths = f"{8 * item_size(plan.arguments['dtype'])}bit_{'fp4' if is_float4(plan.arguments['dst']) else 'fp8'}"
-    return {
-        "several_tiles": schedule.tile_count > plan.cores_used,
-        "full_tile": fullest_tile(schedule) > plan.fields["maxUbBlockNum"] - BLOCKS_PER_STEP,
-        "ragged_tile": schedule.tile_count * max(math.prod(share.tile) for share in schedule.shares)
-        > math.prod(plan.view),
-        "cores_across": plan.fields["colTileNum"] > 1,
-        "long_row": any(share.passes[1] > 1 for share in schedule.shares),
-        f"last_store_{widths}": scale_rule in UNMASKED_RULES and _reaches_last_store(plan, schedule),
-    }
-
-
-def _band_conditions(plan: Plan, schedule: BandSchedule, capacity: int) -> dict[str, bool]:
-    (outer, length, _), (rows, columns) = plan.view, schedule.tile
-    if plan.template == "generic":  # one more pair of columns, or row of blocks, would not fit
-        full = schedule.bands * columns + (2 if plan.fields["ubDim"] else columns) > capacity
-    else:
-        full = schedule.bands == capacity if plan.template == "optimized_small" else rows == schedule.band
-    bands_down = ceil_div(length, schedule.band)
-    return {
-        "several_tiles": schedule.per_core > 1,
-        "full_tile": full,
-        "ragged_tile": schedule.tile_count * rows * columns > math.prod(plan.view),
-        "straddling_tile": outer > 1 and bands_down % schedule.bands > 0,
-    }
-
-
 def conditions(plan: Plan) -> dict[str, bool]:
+    """Whether the plan reaches each edge."""
     call, fields, schedule = plan.arguments, plan.fields, plan.schedule
     rule = Attributes(call["dst"], scale_alg=call["scale_alg"], dst_type_max=call["dst_type_max"]).scale_rule
     length, generic = plan.view[1], plan.template == "generic"
@@ -108,7 +62,7 @@ def conditions(plan: Plan) -> dict[str, bool]:
         "odd_blocks": ceil_div(length, call["block_size"]) % 2 == 1,
         "generic_last_axis": generic and fields["isTailAxis"] == 1,
         "generic_narrow": generic and fields["tilingKey"] == NARROW,
-        "generic_column_cut": generic and fields["ubDim"] == 2,
+        "generic_column_cut": generic and fields["ubDim"] == CUT_COLUMNS,
         "low_bound": rule == 1 and call["max_low_bound"] > 0,
         "fixed_target": rule == 2,
         "rounded_maximum": rule == 2 and call["dtype"] == "float32" and plan.template.startswith("optimized"),
@@ -116,6 +70,60 @@ def conditions(plan: Plan) -> dict[str, bool]:
     }
     if isinstance(schedule, GridSchedule):
         found |= _tail_conditions(plan, schedule, rule)
-    elif isinstance(schedule, BandSchedule) and plan.knob:
-        found |= _band_conditions(plan, schedule, plan.knob.value)
+    elif isinstance(schedule, BandSchedule):
+        found |= _band_conditions(plan, schedule)
     return found
+
+
+def _tail_conditions(plan: Plan, schedule: GridSchedule, scale_rule: int) -> dict[str, bool]:
+    input_bits = 8 * item_size(plan.arguments["dtype"])
+    output = "fp4" if is_float4(plan.arguments["dst"]) else "fp8"
+    largest_tile = max(math.prod(share.tile) for share in schedule.shares)
+    return {
+        "several_tiles": schedule.tile_count > plan.cores_used,
+        "full_tile": fullest_tile(schedule) > plan.fields["maxUbBlockNum"] - BLOCKS_PER_STEP,
+        "ragged_tile": schedule.tile_count * largest_tile > math.prod(plan.view),
+        "cores_across": plan.fields["colTileNum"] > 1,
+        "long_row": any(share.passes[1] > 1 for share in schedule.shares),
+        f"last_store_{input_bits}bit_{output}": scale_rule in UNMASKED_RULES and _reaches_last_store(plan, schedule),
+    }
+
+
+def _reaches_last_store(plan: Plan, schedule: GridSchedule) -> bool:
+    """Judged under the budgets of all revisions, so that a case found for one also tests the others."""
+    call = plan.arguments
+    uneven_budgets = []
+    if not (call["tile"] or call["max_blocks"]):
+        for revision in ("before", "after"):
+            budget = max_ub_blocks(plan.ub_size, item_size(call["dtype"]), call["dst"], revision, call["reserve"])
+            if budget % SCALES_PER_STORE:
+                uneven_budgets.append(budget)
+    # Where no budget ends inside a store, the nearest thing is the last store that the plan's own allows.
+    for budget in uneven_budgets or [plan.fields["maxUbBlockNum"]]:
+        fullest = max(padded_blocks(tile_extent(budget, *share.extent)) for share in schedule.shares)
+        if fullest <= round_down(budget - 1, SCALES_PER_STORE):
+            return False
+    return True
+
+
+def _band_conditions(plan: Plan, schedule: BandSchedule) -> dict[str, bool]:
+    outer, length, _ = plan.view
+    rows, columns = schedule.tile
+    bands_down = ceil_div(length, schedule.band)
+    return {
+        "several_tiles": schedule.per_core > 1,
+        "full_tile": _fills_budget(plan, schedule),
+        "ragged_tile": schedule.tile_count * rows * columns > math.prod(plan.view),
+        "straddling_tile": outer > 1 and bands_down % schedule.bands > 0,
+    }
+
+
+def _fills_budget(plan: Plan, schedule: BandSchedule) -> bool:
+    rows, columns = schedule.tile
+    if plan.template == "optimized_small":
+        return schedule.bands == plan.fields["groupPerUb"]
+    if plan.template == "optimized_large":
+        return rows == schedule.band
+    # A generic tile grows by a pair of columns, or by a row of blocks. Its budget is in no field.
+    growth = 2 if plan.fields["ubDim"] == CUT_COLUMNS else columns
+    return plan.knob is not None and schedule.bands * columns + growth > plan.knob.value

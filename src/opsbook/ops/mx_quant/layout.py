@@ -29,6 +29,7 @@ def to_blocks(x: Array, axis: int, block_size: int) -> Array:
 
 
 def from_blocks(blocks: Array, shape: Shape, axis: int) -> Array:
+    """The inverse of `to_blocks`."""
     outer, _, _, inner = blocks.shape
     return blocks.reshape(outer, -1, inner)[:, : shape[axis]].reshape(shape)
 
@@ -37,14 +38,15 @@ def interleave(codes: Array, shape: Shape) -> Array:
     """Scales [outer, blocks, 1, inner] in upstream's layout: neighbouring blocks side by side, last."""
     outer, _, _, inner = codes.shape
     pairs = _padded(codes[:, :, 0], 2).reshape(outer, -1, 2, inner)
-    return (pairs if inner == 1 else np.stack([pairs[:, :, 0], pairs[:, :, 1]], axis=-1)).reshape(shape)
+    if inner == 1:  # they are side by side already
+        return pairs.reshape(shape)
+    return np.stack([pairs[:, :, 0], pairs[:, :, 1]], axis=-1).reshape(shape)
 
 
 def as_outputs(y: Array, codes: Array, shape: Shape, attributes: Attributes) -> tuple[Array, Array]:
     """Element and scale codes, from block form to the operator's."""
-    return from_blocks(y, shape, attributes.axis), interleave(
-        codes, scale_shape(shape, attributes.axis, attributes.block_size)
-    )
+    scale = interleave(codes, scale_shape(shape, attributes.axis, attributes.block_size))
+    return from_blocks(y, shape, attributes.axis), scale
 
 
 def deinterleave(scale: Array, axis: int) -> Array:

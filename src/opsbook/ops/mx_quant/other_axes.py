@@ -1,4 +1,7 @@
-"""Where the other templates' kernels choose another scale than the tail-axis kernel."""
+"""Where the other templates' kernels choose another scale than the tail-axis kernel.
+
+Which template a call reaches, and with which tiling key, is in tiling.py and generic.py.
+"""
 
 from dataclasses import dataclass
 
@@ -39,17 +42,20 @@ class Departures:
         if not (self.exact_maximum or self.low_exponent or self.nan_multiplier):
             return codes, codes
         exponent, fraction = kernel.exponent_and_fraction(maximum)
-        rounds_up = fraction > (64 if attributes.target == 6 else 96) << 16
+        threshold = 64 if attributes.target == 6 else 96  # in bfloat16's seven bits, as in `scale_codes`
+        rounds_up, nan_or_inf = fraction > (threshold << 16), exponent == 255
         if self.exact_maximum:
-            codes = np.where(exponent == 255, codes, np.maximum(exponent - 2 + rounds_up, 0).astype(np.uint8))
+            codes = np.where(nan_or_inf, codes, np.maximum(exponent - 2 + rounds_up, 0).astype(np.uint8))
         if self.low_exponent:
             codes = np.where(exponent == 2, np.uint8(0), codes)
-        return codes, np.where((exponent == 255) & rounds_up, np.uint8(254), codes) if self.nan_multiplier else codes
+        if self.nan_multiplier:
+            return codes, np.where(nan_or_inf & rounds_up, np.uint8(254), codes)
+        return codes, codes
 
 
 def departures_of(problem: Problem, template: str, attributes: Attributes) -> Departures:
     dtype, optimized = problem.dtype, template.startswith("optimized")
-    if attributes.scale_rule == 1:  # commit db019c899 ended that
+    if attributes.scale_rule == 1:  # since commit db019c899, no kernel bounds a block of zeros
         return Departures(bounds_zeros=optimized and problem.revision != "queue_fix")
     if attributes.scale_rule != 2 or template == "tail_axis":
         return Departures()

@@ -1,43 +1,31 @@
-"""A reviewer's changes to a revision."""
+"""A reviewer's changes to a revision. None of this is upstream's.
 
-from collections.abc import Callable, Iterable, Mapping
+A patch that can be right for no call is `Rejected`. A search takes one patch to every template, so one that only
+does not apply to this call is `NotModelled`.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...hardware.buffers import Buffer
 from ...hardware.chips import MAX_UB_SIZE
 from ...text.errors import NotModelled, Rejected, quoted
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape, parse_sizes
-from .fields import MEANINGS
+from .fields import MEANINGS, Fields
+from .problem import NO_PATCH, Launch, Patch
 
+PATCHES = (*Patch._fields, "buffer_sizes")
 Sizes = Mapping[str, int | Callable[[Mapping[str, Any]], int]]
-SECOND_PHASE = "second."  # before a name that both phases use
 # Of all the templates. They tell a misspelt name from one that is meant for another template.
-BUFFER_NAMES = (
-    *("inQueue_", "outQueue_", "mxScaleQueue_", "maxExpBuffer_", "recipScaleBuffer_", "maxExpBuf_"),
-    *("inQueue", "outQueue", "mxScaleQueue", "tmpBuf", "tmpScaleBuf"),
-    *("second.inQueue_", "second.outQueue_", "inQueue1_", "inQueue2_", "scaleQueue", "offsetBuf_", "offsetTmpBuf_"),
-)
-
-
-class Patch(NamedTuple):
-    """What is changed in the host. Buffer sizes come later, since they may depend on its fields."""
-
-    tile: int | None
-    split: Shape | None
-    reserve: int | None
-    max_blocks: int | None
-
-    @property
-    def budget(self) -> int | None:
-        return self.tile or self.max_blocks
-
-
-NO_PATCH = Patch(None, None, None, None)
+BUFFER_NAMES = """
+    inQueue_ outQueue_ mxScaleQueue_ maxExpBuffer_ recipScaleBuffer_ maxExpBuf_
+    inQueue outQueue mxScaleQueue tmpBuf tmpScaleBuf
+    second.inQueue_ second.outQueue_ inQueue1_ inQueue2_ scaleQueue offsetBuf_ offsetTmpBuf_
+"""
 
 
 def parse_patch(tile: Any, split: ShapeLike | None, reserve: Any, max_blocks: Any) -> Patch:
-    if tile is split is reserve is max_blocks is None:
+    if tile is None and split is None and reserve is None and max_blocks is None:
         return NO_PATCH
     patch = Patch(
         None if tile is None else parse_int("tile", tile, 1, MAX_UB_SIZE),
@@ -51,10 +39,11 @@ def parse_patch(tile: Any, split: ShapeLike | None, reserve: Any, max_blocks: An
 
 
 def require_applicable(patch: Patch, template: str) -> None:
-    if template != "tail_axis":
-        for name in ("split", "reserve", "max_blocks"):
-            if getattr(patch, name) is not None:
-                raise NotModelled(f"{name} patches the tail_axis template; {template} takes tile and buffer_sizes")
+    if template == "tail_axis":
+        return
+    for name in ("split", "reserve", "max_blocks"):
+        if getattr(patch, name) is not None:
+            raise NotModelled(f"{name} patches the tail_axis template; {template} takes tile and buffer_sizes")
 
 
 def _parse_split(split: ShapeLike) -> Shape:
@@ -67,31 +56,41 @@ def _parse_split(split: ShapeLike) -> Shape:
     return counts
 
 
-def resolved_sizes(sizes: Sizes | str, template: str, fields: Mapping[str, Any]) -> dict[str, int] | None:
-    """`buffer_sizes` in bytes, with each function called on the fields."""
+def patch_notes(patch: Patch) -> list[str]:
+    if patch.budget is None or patch.reserve is None:
+        return []
+    name = "tile" if patch.tile else "max_blocks"
+    return [f"reserve {patch.reserve} is ignored: it only serves to work out maxUbBlockNum, which {name} sets."]
+
+
+def sizes_in_bytes(sizes: Sizes | str, template: str, fields: Fields) -> dict[str, int] | None:
+    """`buffer_sizes`, with each function in it called on the fields."""
     if isinstance(sizes, str):
         return parse_sizes("buffer_sizes", sizes) or None
     if not isinstance(sizes, Mapping):
         raise Rejected(f"buffer_sizes must map buffer names to bytes, not {quoted(sizes)}")
     try:
-        plain = {name: size(dict(fields)) if callable(size) else size for name, size in sizes.items()}
-    except KeyError as missing:  # a search takes one patch to every template
-        if not any(name in MEANINGS for name in missing.args):
-            raise Rejected(f"buffer_sizes reads the field {missing}, which no template has") from missing
-        raise NotModelled(f"buffer_sizes reads the field {missing}, which the {template} template lacks") from missing
+        plain = {name: size(vars(fields).copy()) if callable(size) else size for name, size in sizes.items()}
+    except KeyError as missing:
+        if missing.args and missing.args[0] in MEANINGS:
+            raise NotModelled(f"buffer_sizes reads the field {missing}, which the {template} template lacks") from None
+        raise Rejected(f"buffer_sizes reads the field {missing}, which no template has") from missing
     return parse_sizes("buffer_sizes", plain)
 
 
-def resized(sizes: Mapping[str, int] | None, first: Iterable[Buffer], second: Iterable[Buffer] = ()) -> dict[str, Any]:
-    """A `Plan`'s buffers of both phases, at the sizes given by name."""
-    if not sizes:
-        return {"buffers": tuple(first), "second_phase": tuple(second)}
-    early = {buffer.name: buffer for buffer in first}
-    late = {SECOND_PHASE * (buffer.name in early) + buffer.name: buffer for buffer in second}
+def resized(launch: Launch, sizes: Mapping[str, int]) -> Launch:
+    """The launch with the buffers of both its phases at the sizes that are given by name."""
+    if launch.schedule is None:
+        return launch
+    first = {buffer.name: buffer for buffer in launch.buffers}
+    second = {}
+    for buffer in launch.second_phase:
+        second[f"second.{buffer.name}" if buffer.name in first else buffer.name] = buffer
+
     for name, size in sizes.items():
-        phase = early if name in early else late
+        phase = first if name in first else second
         if name not in phase:
-            error = NotModelled if name in BUFFER_NAMES else Rejected
-            raise error(f"the kernel has no buffer {quoted(name)}; it has {', '.join([*early, *late])}")
+            message = f"the kernel has no buffer {quoted(name)}; it has {', '.join([*first, *second])}"
+            raise NotModelled(message) if name in BUFFER_NAMES.split() else Rejected(message)
         phase[name] = replace(phase[name], size=size)
-    return {"buffers": tuple(early.values()), "second_phase": tuple(late.values())}
+    return launch._replace(buffers=tuple(first.values()), second_phase=tuple(second.values()))

@@ -1,25 +1,134 @@
-"""The tail-axis template: the host's split and budget, and the kernel's tiles and buffers."""
+"""The tail-axis template, for blocks of 32 along the last axis. The tensor is seen as rows by columns.
+
+The host gives each core a rectangle, and a budget of blocks. The kernel sizes its buffers from the budget, and cuts
+its rectangle into tiles that keep within it.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Annotated
 
-from ...hardware.buffers import Buffer, Finding, fits
+from ...hardware.buffers import Buffer, Finding
 from ...hardware.dtypes import is_float4, item_size
-from ...hardware.integers import ceil_div, largest, last_piece, round_up
-from ...hardware.plan import Knob, largest_tile_note
+from ...hardware.integers import ceil_div, last_piece, round_up
+from ...hardware.plan import Knob
 from ...hardware.schedules import GridSchedule, grid_schedule, runs
 from ...text.errors import NotModelled
 from ...text.spelling import Shape
-from .patch import resized
-from .problem import RESERVED_BYTES, Problem
+from .contract import ROUND_MODES
+from .problem import RESERVED_BYTES, Launch, Problem
 
 BLOCK = 32
-BLOCKS_PER_STEP = 8
+BLOCKS_PER_STEP = 8  # that the kernel's loops over the elements take at a time
 SCALES_PER_STORE = 64
-COLUMN_UNIT = 256
-UNMASKED_RULES = (1, 3)
+UNMASKED_RULES = (1, 3)  # the scale rules that store all 64, however few the tile has left
+COLUMN_UNIT = 256  # cores share a row in multiples of this
+
+
+@dataclass(kw_only=True)
+class TailFields:
+    """Upstream's tiling struct, in its order."""
+
+    tilingKey: Annotated[int, "selects the kernel"]
+    ubSize: Annotated[int, "bytes of UB"]
+    roundMode: Annotated[int, "0 round, 1 floor, 4 rint"]
+    blockSize: Annotated[int, "elements that share a scale"]
+    totalCoreNum: Annotated[int, "cores on the chip"]
+    usedCoreNum: Annotated[int, "cores launched"]
+    rowTileNum: Annotated[int, "cores along the rows"]
+    colTileNum: Annotated[int, "cores along the columns"]
+    rowNum: Annotated[int, "rows"]
+    colNum: Annotated[int, "columns"]
+    colNormalBlockNum: Annotated[int, "a core's columns, in units of 256"]
+    colTailLen: Annotated[int, "columns of the last core across"]
+    rowNormalBlockNum: Annotated[int, "a core's rows"]
+    rowTailLen: Annotated[int, "rows of the last core down"]
+    maxUbBlockNum: Annotated[int, "32-element blocks that a tile may hold"]
+    dstTypeMax: Annotated[float, "algorithm 2's target; 0 means 6"]
+    invDstTypeMax: Annotated[float, "1 over that target"]
+    maxLowBound: Annotated[float, "floor under a block's maximum"]
+
+
+# The host
+
+
+def tail_fields(problem: Problem) -> TailFields:
+    rows, columns = problem.outer, problem.length
+    attributes, patch = problem.attributes, problem.patch
+    if patch.split:
+        height, width = split_extent(rows, columns, problem.cores, patch.split)
+    else:
+        height, width = core_extent(rows, columns, problem.cores)
+    # The cores are counted again from what each owns, so some can stay idle.
+    down, across = ceil_div(rows, height), ceil_div(columns, width)
+    max_blocks = patch.budget or max_ub_blocks(
+        problem.ub_size, item_size(problem.dtype), attributes.dst, problem.revision, patch.reserve
+    )
+    return TailFields(
+        tilingKey=33 + 32 * attributes.scale_alg,
+        ubSize=problem.ub_size,
+        roundMode=ROUND_MODES[attributes.round_mode],
+        blockSize=BLOCK,
+        totalCoreNum=problem.cores,
+        usedCoreNum=down * across,
+        rowTileNum=down,
+        colTileNum=across,
+        rowNum=rows,
+        colNum=columns,
+        colNormalBlockNum=width // COLUMN_UNIT,
+        colTailLen=last_piece(columns, width),
+        rowNormalBlockNum=height,
+        rowTailLen=last_piece(rows, height),
+        maxUbBlockNum=max_blocks,
+        dstTypeMax=attributes.dst_type_max,
+        invDstTypeMax=attributes.inverse_target,
+        maxLowBound=attributes.max_low_bound,
+    )
+
+
+def core_extent(rows: int, columns: int, cores: int) -> tuple[int, int]:
+    """Rows and columns that a core owns. Rows are cut into slices, shorter ones if the cores would lack work."""
+    slice_length = 256 if 4 * rows * ceil_div(columns, 512) <= 3 * cores else 512
+    slices = ceil_div(columns, slice_length)
+    wanted_cores = min(cores, rows * slices)
+    candidates = []
+    for across, down in _core_grids(wanted_cores):
+        if down > rows or across > slices:
+            continue
+        height, width = ceil_div(rows, down), ceil_div(slices, across)
+        cost = height * width
+        if down * across == wanted_cores:  # then the cost is only what the last core lacks
+            last_height = rows % height if rows % down else height
+            last_width = slices % width if slices % across else width
+            cost -= last_height * last_width
+        candidates.append((cost, across, down))
+    _, across, down = min(candidates)
+    return ceil_div(rows, down), ceil_div(slices, across) * slice_length
+
+
+@lru_cache(maxsize=256)
+def _core_grids(cores: int) -> frozenset[tuple[int, int]]:
+    """Each count of cores across and cores down that the host tries."""
+    grids = set()
+    for factor in range(1, math.ceil(math.sqrt(cores)) + 1):
+        for down in (factor, cores // factor):
+            grids.add((cores // down, down))
+    return frozenset(grids)
+
+
+def split_extent(rows: int, columns: int, cores: int, split: Shape) -> tuple[int, int]:
+    """Rows and columns that a core owns, under a split of the reader's choosing."""
+    down, across = split
+    units = ceil_div(columns, COLUMN_UNIT)
+    if down * across > cores:
+        raise NotModelled(f"split {down} by {across} needs {down * across:,} cores, and there are {cores:,}")
+    if down > rows or across > units:
+        raise NotModelled(
+            f"split {down} by {across} is finer than the tensor, which allows {rows:,} by {units:,}: "
+            f"columns go in units of {COLUMN_UNIT}"
+        )
+    return ceil_div(rows, down), ceil_div(units, across) * COLUMN_UNIT
 
 
 def max_ub_blocks(ub_size: int, in_bytes: int, dst: str, revision: str, reserve: int | None) -> int:
@@ -32,13 +141,49 @@ def max_ub_blocks(ub_size: int, in_bytes: int, dst: str, revision: str, reserve:
     return BLOCKS_PER_STEP * steps
 
 
-def kernel_buffers(max_blocks: int, tile_blocks: int, problem: Problem, revision: str) -> list[Buffer]:
+# The kernel
+
+
+def tail_launch(problem: Problem, fields: TailFields) -> Launch:
+    view, max_blocks = (fields.rowNum, fields.colNum), fields.maxUbBlockNum
+    if not max_blocks:
+        message = "The budget holds no block: maxUbBlockNum is 0, and the kernel would divide by it."
+        return Launch(view, findings=(Finding("ub_overflow", "error", message, code="no_block_fits"),))
+    cores_down = runs(fields.rowNum, fields.rowNormalBlockNum)
+    cores_across = runs(fields.colNum, COLUMN_UNIT * fields.colNormalBlockNum)
+    schedule = grid_schedule([cores_down, cores_across], partial(tile_extent, max_blocks))
+    buffers = kernel_buffers(max_blocks, fullest_tile(schedule), problem)
+    return Launch(view, Knob(max_blocks, "block", BLOCKS_PER_STEP), schedule, tuple(buffers))
+
+
+def tile_extent(max_blocks: int, rows: int, columns: int) -> Shape:
+    """How a core cuts its rows and columns into tiles: into as few as the budget allows, and those evenly."""
+    blocks = ceil_div(columns, BLOCK)
+    tiles_across = ceil_div(blocks, max_blocks)
+    row_blocks = round_up(ceil_div(blocks, tiles_across), 2)
+    if row_blocks > max_blocks:  # only a patch makes the budget odd
+        raise NotModelled(f"maxUbBlockNum {max_blocks} cannot hold one row padded to {row_blocks} blocks: make it even")
+    tiles_down = ceil_div(rows, max_blocks // row_blocks)
+    return ceil_div(rows, tiles_down), row_blocks * BLOCK
+
+
+def padded_blocks(tile: Shape) -> int:
+    """The blocks of a tile in the UB, where zeros pad each row to an even number of them."""
+    rows, columns = tile
+    return rows * round_up(ceil_div(columns, BLOCK), 2)
+
+
+def fullest_tile(schedule: GridSchedule) -> int:
+    return max([padded_blocks(share.tile) for share in schedule.shares])
+
+
+def kernel_buffers(max_blocks: int, tile_blocks: int, problem: Problem) -> list[Buffer]:
     """What the kernel allocates for `max_blocks`, and how far a tile of `tile_blocks` reaches."""
     in_bytes = item_size(problem.dtype)
     x_block = BLOCK * in_bytes
     y_block = BLOCK // 2 if is_float4(problem.attributes.dst) else BLOCK
-    scratch = max_blocks if revision == "before" else 2 * max_blocks
-    scale_queue = round_up(max_blocks, 128) if revision == "queue_fix" else max_blocks
+    scratch = max_blocks if problem.revision == "before" else 2 * max_blocks
+    scale_queue = round_up(max_blocks, 128) if problem.revision == "queue_fix" else max_blocks
     # Elements go in whole steps. The rules that multiply also store whole registers of scales.
     blocks = round_up(tile_blocks, BLOCKS_PER_STEP)
     unmasked = problem.attributes.scale_rule in UNMASKED_RULES
@@ -50,122 +195,3 @@ def kernel_buffers(max_blocks: int, tile_blocks: int, problem: Problem, revision
         Buffer("maxExpBuffer_", in_bytes * scratch, touched=in_bytes * scales),
         Buffer("recipScaleBuffer_", 2 * scratch, touched=2 * scales),
     ]
-
-
-@lru_cache(maxsize=256)
-def _grids(cores: int) -> list[tuple[int, int]]:
-    """The cores across and the cores down that the host tries."""
-    factors = range(1, math.isqrt(cores - 1) + 2)
-    return sorted({(max(1, cores // down), down) for factor in factors for down in (factor, cores // factor)})
-
-
-def _splits(rows: int, slices: int, cores: int) -> Iterator[tuple[int, int, int]]:
-    """Cost, column split and row split of each way to share the cores out. The least is upstream's pick."""
-    target = min(cores, rows * slices)
-    for across, down in _grids(target):
-        if down > rows or across > slices:
-            continue
-        height, width = -(-rows // down), -(-slices // across)
-        cost = height * width
-        if down * across == target:
-            cost -= (rows % height if rows % down else height) * (slices % width if slices % across else width)
-        yield cost, across, down
-
-
-def core_extent(rows: int, columns: int, cores: int) -> tuple[int, int]:
-    """Rows and columns that a core owns."""
-    slice_length = 256 if 4 * rows * ceil_div(columns, 512) <= 3 * cores else 512
-    slices = ceil_div(columns, slice_length)
-    _, across, down = min(_splits(rows, slices, cores))
-    return ceil_div(rows, down), ceil_div(slices, across) * slice_length
-
-
-def split_extent(rows: int, columns: int, cores: int, split: Shape) -> tuple[int, int]:
-    """The same, for a split of the reader's choosing."""
-    (down, across), units = split, ceil_div(columns, COLUMN_UNIT)
-    if down * across > cores:
-        raise NotModelled(f"split {down} by {across} needs {down * across:,} cores, and there are {cores:,}")
-    if down > rows or across > units:
-        raise NotModelled(
-            f"split {down} by {across} is finer than the tensor, which allows {rows:,} by {units:,}: "
-            f"columns go in units of {COLUMN_UNIT}"
-        )
-    return ceil_div(rows, down), ceil_div(units, across) * COLUMN_UNIT
-
-
-def tile_extent(rows: int, columns: int, max_blocks: int) -> Shape:
-    """How a core cuts its rows and columns into passes. A row always has an even number of blocks."""
-    blocks = ceil_div(columns, BLOCK)
-    row_blocks = round_up(ceil_div(blocks, ceil_div(blocks, max_blocks)), 2)
-    if row_blocks > max_blocks:
-        raise NotModelled(f"maxUbBlockNum {max_blocks} cannot hold one row padded to {row_blocks} blocks: make it even")
-    return ceil_div(rows, ceil_div(rows, max_blocks // row_blocks)), row_blocks * BLOCK
-
-
-def padded_blocks(tile: Shape) -> int:
-    return tile[0] * round_up(ceil_div(tile[1], BLOCK), 2)
-
-
-def fullest_tile(schedule: GridSchedule) -> int:
-    return max([padded_blocks(share.tile) for share in schedule.shares])
-
-
-def tail_fields(problem: Problem) -> dict[str, Any]:
-    rows, columns, attributes, patch = problem.outer, problem.length, problem.attributes, problem.patch
-    if patch.split:
-        height, width = split_extent(rows, columns, problem.cores, patch.split)
-    else:
-        height, width = core_extent(rows, columns, problem.cores)
-    down, across = ceil_div(rows, height), ceil_div(columns, width)
-    max_blocks = patch.budget or max_ub_blocks(
-        problem.ub_size, item_size(problem.dtype), attributes.dst, problem.revision, patch.reserve
-    )
-    return {
-        "tilingKey": 33 + 32 * attributes.scale_alg,
-        "blockSize": BLOCK,
-        "usedCoreNum": down * across,
-        "rowTileNum": down,
-        "colTileNum": across,
-        "rowNum": rows,
-        "colNum": columns,
-        "colNormalBlockNum": width // COLUMN_UNIT,
-        "colTailLen": last_piece(columns, width),
-        "rowNormalBlockNum": height,
-        "rowTailLen": last_piece(rows, height),
-        "maxUbBlockNum": max_blocks,
-    }
-
-
-def _notes(max_blocks: int, tile_blocks: int, problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[str]:
-    def fitting(budget: int, blocks: int) -> bool:
-        buffers = kernel_buffers(budget, blocks, problem, problem.revision)
-        return fits(resized(sizes, buffers)["buffers"], problem.ub_size)
-
-    budget, patch = max_blocks, problem.patch
-    if not fitting(budget, 0):  # then the budget has to shrink, and not just the tile
-        budget = largest(lambda blocks: fitting(blocks, 0), problem.ub_size // BLOCK, 2)
-    best = largest(partial(fitting, budget), budget, 2)
-    yield largest_tile_note(best, tile_blocks, "block", " these buffers" if budget == max_blocks else "")
-    if patch.budget and patch.reserve is not None:
-        name = "tile" if patch.tile else "max_blocks"
-        yield f"reserve {patch.reserve} is ignored: it only serves to work out maxUbBlockNum, which {name} sets."
-
-
-def tail_plan(problem: Problem, fields: Mapping[str, Any], sizes: Mapping[str, int] | None) -> dict[str, Any]:
-    """The template's share of a `Plan`'s arguments."""
-    rows, columns, max_blocks = problem.outer, problem.length, fields["maxUbBlockNum"]
-    if not max_blocks:
-        message = "The budget holds no block: maxUbBlockNum is 0, and the kernel would divide by it."
-        finding = Finding("ub_overflow", "error", message, code="no_block_fits")
-        return {"view": (rows, columns), "own_findings": (finding,)}
-    schedule = grid_schedule(
-        [runs(rows, fields["rowNormalBlockNum"]), runs(columns, COLUMN_UNIT * fields["colNormalBlockNum"])],
-        lambda high, wide: tile_extent(high, wide, max_blocks),
-    )
-    tile_blocks = fullest_tile(schedule)
-    return resized(sizes, kernel_buffers(max_blocks, tile_blocks, problem, problem.revision)) | {
-        "view": (rows, columns),
-        "schedule": schedule,
-        "knob": Knob(max_blocks, "block", BLOCKS_PER_STEP),
-        "write_notes": partial(_notes, max_blocks, tile_blocks, problem, sizes),
-    }

@@ -1,43 +1,48 @@
-"""DynamicMxQuant's host tiling: check the call, pick a template, fill in its struct, plan its kernel."""
+"""DynamicMxQuant's tiling: check the call, pick a template, fill in its struct, and plan its kernel."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from ...hardware.buffers import Finding
 from ...hardware.plan import Plan
+from ...hardware.tile_limit import limit_note
 from ...text.spelling import ShapeLike, parse_revision
-from .contract import REVISIONS, Attributes, check_call, check_chip
+from .contract import REVISIONS, Attributes, check_call, check_chip, takes_tail_axis
 from .edges import conditions
-from .fields import MEANINGS, in_struct_order, string_of
+from .fields import MEANINGS, Fields, string_of
 from .generic import generic_fields
-from .generic_buffers import generic_plan
-from .optimized import groups_per_ub, large_fields, large_plan, small_fields, small_plan
-from .patch import Patch, Sizes, parse_patch, require_applicable, resolved_sizes
-from .problem import Problem
-from .tail_axis import tail_fields, tail_plan
-
-# Each template's struct, its host, which fills the struct in, and its kernel, which reads it.
-_TEMPLATES = {
-    "tail_axis": ("tail_axis", tail_fields, tail_plan),
-    "optimized_small": ("optimized", small_fields, small_plan),
-    "optimized_large": ("optimized", large_fields, large_plan),
-    "generic": ("generic", generic_fields, generic_plan),
-}
-_PATCHES = (*Patch._fields, "buffer_sizes")
+from .generic_buffers import generic_launch
+from .optimized import groups_per_ub, large_fields, large_launch, small_fields, small_launch
+from .patch import PATCHES, Sizes, parse_patch, patch_notes, require_applicable, resized, sizes_in_bytes
+from .problem import Launch, Patch, Problem
+from .tail_axis import tail_fields, tail_launch
 
 
 def choose_template(problem: Problem) -> str:
-    if problem.attributes.axis == -1:
-        return "tail_axis" if 32 in (problem.attributes.block_size, problem.block) else "generic"
-    if groups_per_ub(problem) < 1:
+    """No patch sways this choice."""
+    if takes_tail_axis(problem.attributes, problem.length):
+        return "tail_axis"
+    if problem.attributes.axis == -1 or groups_per_ub(problem) < 1:
         return "generic"
     if problem.inner > problem.lanes:
         return "optimized_large"
     return "optimized_small" if problem.block == 32 else "generic"
 
 
-def _all_fields(struct: str, problem: Problem, own: dict[str, Any]) -> dict[str, Any]:
-    return in_struct_order(struct, problem.shared_fields() | own)
+def host_and_kernel(template: str, problem: Problem) -> tuple[Fields, Launch]:
+    """The struct that the template's host fills in, and what its kernel does with it."""
+    if template == "tail_axis":
+        tail = tail_fields(problem)
+        return tail, tail_launch(problem, tail)
+    if template == "optimized_small":
+        small = small_fields(problem)
+        return small, small_launch(problem, small)
+    if template == "optimized_large":
+        large = large_fields(problem)
+        return large, large_launch(problem, large)
+    generic = generic_fields(problem)
+    return generic, generic_launch(problem, generic)
 
 
 def solve(
@@ -75,45 +80,67 @@ def solve(
     A patch that does not apply to the call raises ``NotModelled``, as does NVFP4 (``scale_alg`` 3 with blocks of 16).
     """
     patch = parse_patch(tile, split, reserve, max_blocks)  # first, so that no refusal hides a mistyped patch
-    shape, dtype, attributes = check_call(shape, dtype, locals())
+    given = {
+        "dst": dst,
+        "axis": axis,
+        "block_size": block_size,
+        "round_mode": round_mode,
+        "scale_alg": scale_alg,
+        "dst_type_max": dst_type_max,
+        "max_low_bound": max_low_bound,
+    }
+    shape, dtype, attributes = check_call(shape, dtype, given)
     ub_size, cores, hardware = check_chip(chip).resources(ub_size, cores)
-    revision = parse_revision(revision, REVISIONS)
-    problem = Problem(shape, dtype, attributes, revision, ub_size, cores)
-    template = choose_template(problem)  # before the patch, which must not sway it
+    problem = Problem(shape, dtype, attributes, parse_revision(revision, REVISIONS), ub_size, cores, patch)
+
+    template = choose_template(problem)
     require_applicable(patch, template)
-    problem.patch = patch
-    struct, host, kernel = _TEMPLATES[template]
-    fields = host(problem)
-    write_fields = partial(_all_fields, struct, problem, fields)
-    sizes = resolved_sizes(buffer_sizes, template, write_fields()) if buffer_sizes else None
-    parts = kernel(problem, fields, sizes)
+    fields, launch = host_and_kernel(template, problem)
+    sizes = sizes_in_bytes(buffer_sizes, template, fields) if buffer_sizes else None
+    if sizes:
+        launch = resized(launch, sizes)
+    findings = launch.findings
     if unchecked := attributes.unchecked():
-        warning = Finding("suspected_defect", "warning", unchecked, code="unchecked_attribute")
-        parts["own_findings"] = (*parts.get("own_findings", ()), warning)
-    tile, split, reserve, max_blocks = problem.patch
+        findings += (Finding("suspected_defect", "warning", unchecked, code="unchecked_attribute"),)
+
+    arguments = {
+        "shape": shape,
+        "dtype": dtype,
+        **vars(attributes),
+        "revision": problem.revision,
+        "tile": patch.tile,
+        "split": patch.split,
+        "reserve": patch.reserve,
+        "max_blocks": patch.max_blocks,
+        "buffer_sizes": sizes,
+        **hardware,
+    }
     return Plan(
         operator="mx_quant",
         template=template,
-        arguments={
-            "shape": shape,
-            "dtype": dtype,
-            **vars(attributes),
-            "revision": revision,
-            "tile": tile,
-            "split": split,
-            "reserve": reserve,
-            "max_blocks": max_blocks,
-            "buffer_sizes": sizes,
-            **hardware,
-        },
-        patches=_PATCHES,
-        write_fields=write_fields,
-        meanings=MEANINGS,
-        write_test_string=partial(string_of, struct),
-        conditions=conditions,
-        bytes_moved=problem.bytes_moved,
+        arguments=arguments,
+        patches=PATCHES,
         ub_size=ub_size,
         cores=cores,
-        cores_used=fields["usedCoreNum"],
-        **parts,
+        cores_used=fields.usedCoreNum,
+        view=launch.view,
+        knob=launch.knob,
+        schedule=launch.schedule,
+        buffers=launch.buffers,
+        second_phase=launch.second_phase,
+        own_findings=findings,
+        bytes_moved=problem.bytes_moved,
+        meanings=MEANINGS,
+        conditions=conditions,
+        write_fields=vars(fields).copy,
+        write_test_string=partial(string_of, type(fields)),
+        write_notes=partial(_notes, launch, patch, arguments),
     )
+
+
+def _notes(launch: Launch, patch: Patch, arguments: Mapping[str, Any]) -> list[str]:
+    if launch.schedule is None:
+        return list(launch.notes)
+    # The limit is found by trying other values of `tile`, with which `max_blocks` would clash.
+    largest_tile = limit_note(solve, {**arguments, "tile": patch.budget, "max_blocks": None})
+    return [*launch.notes, *largest_tile, *patch_notes(patch)]

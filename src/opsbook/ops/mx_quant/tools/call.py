@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ....hardware.dtypes import is_float4
-from ....hardware.integers import ceil_div, round_up
+from ....hardware.integers import ceil_div
 from ....hardware.plan import Plan
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array, bits
@@ -23,6 +23,7 @@ from ..problem import Problem
 from ..tiling import choose_template
 from . import fast
 
+_PIECE_ELEMENTS = {2: 3 * 2**18, 4: 2**19}  # what suits the fast twin, by the bytes of an element
 _LOST_NAN = (
     "A NaN is lost. Under algorithm 2 with a target of 6 or 7, the optimized kernels round a float32 maximum before "
     "they test it, so a block with a NaN whose bits are 0x7FFF8000 or more gets scale code 0, not 255, and reads "
@@ -38,7 +39,9 @@ class MxCall(Call):
         x = as_array(x)
         hardware = check_chip(chip)
         shape, self.dtype, attributes = check_call(x.shape, x.dtype, call)
-        self.inputs, self.attributes, self.revision = (x,), attributes, parse_revision(revision, REVISIONS)
+        self.inputs = (x,)
+        self.attributes = attributes
+        self.revision = parse_revision(revision, REVISIONS)
         self.arguments = {"shape": shape, "dtype": self.dtype, **vars(attributes), "revision": revision, "chip": chip}
         self.problem = Problem(shape, self.dtype, attributes, self.revision, hardware.ub_size, hardware.cores)
         # Both follow from the whole tensor, and hold for each piece of it.
@@ -48,9 +51,9 @@ class MxCall(Call):
             Output("y", shape, attributes.dst),
             Output("scale", scale_shape(shape, attributes.axis, attributes.block_size), "float8_e8m0"),
         )
-        # The zeros that pad a short last block count towards a piece.
-        length, elements = shape[attributes.axis], 2**19 if self.dtype == "float32" else 3 * 2**18
-        self.piece_size = elements * length // round_up(length, min(length, attributes.block_size))
+        length = self.problem.length
+        padded_length = self.problem.blocks * self.problem.block  # the zeros that pad a short block count too
+        self.piece_size = _PIECE_ELEMENTS[x.itemsize] * length // padded_length
         # Keep whole pairs of blocks, and whole bytes of FP4, in one piece.
         self.granules = {-1: 2 if is_float4(attributes.dst) else 1, attributes.axis: 2 * attributes.block_size}
 
@@ -72,28 +75,34 @@ class MxCall(Call):
         return self.attributes.unchecked()
 
     def writes(self, index: Index) -> tuple[Index, ...]:
-        pairs, axis, pair = list(index), self.attributes.axis, 2 * self.attributes.block_size
-        pairs[axis] = slice(index[axis].start // pair, ceil_div(index[axis].stop, pair))
+        axis, pair_length = self.attributes.axis, 2 * self.attributes.block_size
+        pairs = list(index)
+        pairs[axis] = slice(index[axis].start // pair_length, ceil_div(index[axis].stop, pair_length))
         return index, (*pairs, slice(0, 2))
 
     def views(self, view: Shape) -> tuple[Sequence[Shape], Sequence[Shape]]:
         return [view], [view, scale_shape(view, 1, self.attributes.block_size)]
 
     def source_of(self, output: int, at: Sequence[Any]) -> Sequence[Any]:
-        if not output:
+        if output == 0:
             return at
-        *start, half = at
-        axis = self.attributes.axis
+        axis, block_size = self.attributes.axis, self.attributes.block_size
+        *source, slot = at
+        block = 2 * source[axis] + slot
         # The spare slot of an odd block count belongs to the axis's last element.
-        start[axis] = np.minimum((2 * start[axis] + half) * self.attributes.block_size, self.inputs[0].shape[axis] - 1)
-        return start
+        source[axis] = np.minimum(block * block_size, self.problem.length - 1)
+        return source
 
     def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
-        index: list[Any] = list(self.source_of(output, at))
-        start = index[self.attributes.axis] // self.attributes.block_size * self.attributes.block_size
-        index[self.attributes.axis] = slice(start, start + self.attributes.block_size)
-        maximum = np.abs(self.inputs[0][tuple(index)].astype(np.float32)).max()
-        return ({} if output else {"x": self.inputs[0][at]}) | {"block maximum": maximum}
+        (x,) = self.inputs
+        axis, block_size = self.attributes.axis, self.attributes.block_size
+        block: list[Any] = list(self.source_of(output, at))
+        start = block[axis] // block_size * block_size
+        block[axis] = slice(start, start + block_size)
+        maximum = np.abs(x[tuple(block)].astype(np.float32)).max()
+        if output == 0:
+            return {"x": x[at], "block maximum": maximum}
+        return {"block maximum": maximum}
 
 
 class _BandCall(MxCall):
@@ -111,10 +120,12 @@ class _BandCall(MxCall):
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
         y, scale = super().kernel(*operands)
-        return y, deinterleave(scale, -2)[:, : ceil_div(y.shape[1], self.attributes.block_size), 0]
+        blocks = ceil_div(y.shape[1], self.attributes.block_size)
+        return y, deinterleave(scale, -2)[:, :blocks, 0]
 
     def writes(self, index: Index) -> tuple[Index, ...]:
-        (outer, rows, columns), block = index, self.attributes.block_size
+        outer, rows, columns = index
+        block = self.attributes.block_size
         return index, (outer, slice(rows.start // block, ceil_div(rows.stop, block)), columns)
 
     def views(self, view: Shape) -> tuple[Sequence[Shape], Sequence[Shape]]:
@@ -141,10 +152,22 @@ def run(
     that holds a NaN or an Inf gets scale code 255, and on the tail axis elements of +0. Where upstream's kernel
     loses the NaN instead, so does this, with an ``UpstreamWarning``.
     """
-    arguments = dict(locals())
+    arguments: dict[str, Any] = {
+        "x": x,
+        "dst": dst,
+        "axis": axis,
+        "block_size": block_size,
+        "round_mode": round_mode,
+        "scale_alg": scale_alg,
+        "dst_type_max": dst_type_max,
+        "max_low_bound": max_low_bound,
+        "revision": revision,
+        "chip": chip,
+    }
     call = MxCall(**arguments)
     if plan is None or len(plan.view) != 3:
-        y, scale = call.execute(plan)
+        y, scale = call.execute(plan)  # kernel.quantize, piece by piece; on a large tensor, its twin fast.quantize
         return y, scale
+    # A plan of any template but the tail axis's: kernel.quantize, tile by tile.
     y, codes = _BandCall(**arguments).execute(plan)
     return y, interleave(codes[:, :, None], call.outputs[1].shape)
