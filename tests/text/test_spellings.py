@@ -65,6 +65,9 @@ def test_unknown_dtypes(spelling):
         ((4096, 3584), ["4096,28*128", "[4096, 28 * 128]", "32*128，28×128", "(2*16*128,3584,)", "4096*3584"]),
         ((4096, 3584), ["{4096L, 3584L}", "{4096ULL,3584u};", "{4'096, 3_584}", "4096，3584。", "“4096x3584”。"]),
         ((4096, 3584), ["gert::StorageShape x_shape = {{4096L, 28 * 128}, {4096, 3584}};", "shape: 4096 3584"]),
+        ((128, 4096), ["x.shape = (128, 4096)", "inputs[0].size(): torch.Size([128, 4096])", "x: [128, 4096]"]),
+        ((128, 4096), ["self.max_shape=128x4096", "TensorShape([128, 4096])", "形状：128，4096"]),
+        ((0, 16, 8), ["0x16x8"]),
         ((16, 512), ["[16,256*2]", "16, 256*2"]),
         ((3584,), ["(28*128,)"]),
         ((0, 3), ["0x3"]),
@@ -89,6 +92,7 @@ def test_what_is_no_shape(bad):
         *("4,096 x 3,584", "4,096", "[4,096, 3,584]", "1,280*720", "1,280 × 3,584", "[1,280 × 64]", "1,280, 3,584"),
         *("1,280 3,584", "[1,280, 3,584]", "1 280 x 3 584", "4 096", "4096*3,584", "1,000,000"),
         *("2x3,4x5", "4096x28*128", "4096 28*128", "[28*128]"),
+        *("0x1000", "0X1F00", "[0x40, 0x20]", "4*0x100"),
     ],
 )
 def test_an_ambiguous_shape_is_refused(text):
@@ -114,6 +118,9 @@ def test_sizes(name):
         "0x30000",
         "196,608 B",
         "196608UL",
+        "1572864 bits",
+        "1,572,864bit",
+        "1.5 Mibit",
     )
     assert {parse_int(name, text) for text in spellings} == {196608}
     assert parse_int(name, "248K") == 253952
@@ -128,6 +135,8 @@ def test_sizes(name):
         ("ub_size", "910B", "chip"),
         ("ub_size", "910_93", "chip"),
         ("ub_size", "0.3KB", "whole number"),
+        ("ub_size", "1572865 bits", "whole number of bytes"),
+        ("tile", "256 bits", "no unit"),
         ("ub_size", "1,5KB", "whole number"),
         ("ub_size", "2**10", "whole number"),
     ],
@@ -167,6 +176,9 @@ def test_whole_numbers():
         ("Ascend910B4-1", "910B", 40),
         ("ascend910b", "910B", 48),
         ("Atlas 800I A2", "910B", 48),
+        ("a2a3", "910B", 48),
+        ("A5", "950", 64),
+        ("Atlas A5", "950", 64),
         ("dav-c220", "910B", 48),
         (2201, "910B", 48),
         ("Ascend910_9362", "910_93", 40),
@@ -204,6 +216,7 @@ def test_chips(spelling, family, cores):
         ("Ascend 950PR Atlas 200I/500 A2 910_93", ["Ascend 950PR", "Atlas 200I/500 A2", "910_93"]),
         ("昇腾950和昇腾910B", ["昇腾950", "昇腾910B"]),
         ("Ascend 910B Ascend 950", ["Ascend 910B", "Ascend 950"]),
+        ("A2 A3 a2a3 A5", ["A2", "A3", "a2a3", "A5"]),
         ("950PR_957b A2", ["950PR_957b", "A2"]),
     ],
 )
@@ -220,6 +233,12 @@ def test_an_unknown_chip_in_a_list(text):
 def test_an_unknown_chip():
     with pytest.raises(ValueError, match="unknown chip 'Ascend910B9'"):
         parse_chip("Ascend910B9")
+
+
+@pytest.mark.parametrize("name", ["Ascend960", "昇腾 970", "Ascend960PR_9699", "A6", 960])
+def test_a_chip_newer_than_ours(name):
+    with pytest.raises(ValueError, match="newer than any that opsbook knows"):
+        parse_chip(name)
 
 
 def test_a_users_text_stays_text():

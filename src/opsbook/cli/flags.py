@@ -17,24 +17,32 @@ class _Text(argparse.Action):
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         texts = vars(namespace).setdefault("texts", {})
-        texts[self.name] = (
-            ",".join(filter(None, [texts.get(self.name), " ".join(values)])) if self.nargs == "+" else values
-        )
+        if self.nargs != "+":
+            texts[self.name] = values
+        elif texts.get(self.name):
+            texts[self.name] += "," + " ".join(values)
+        else:
+            texts[self.name] = " ".join(values)
+
+
+def _help(param: Param) -> str:
+    parts = [param.help] if param.kind == "flag" else [param.help, ", ".join(param.choices)]
+    return ": ".join(part for part in parts if part).replace("%", "%%")
 
 
 def add_params(
     parser: argparse.ArgumentParser, params: Sequence[Param], *, optional: bool = False, aliases: Mapping[str, str] = {}
 ) -> None:
     for param in params:
-        flags = dict.fromkeys((flag_of(param.name), f"--{param.name}", flag_of(aliases.get(param.name, param.name))))
-        choices = f": {', '.join(param.choices)}" if param.choices and param.kind != "flag" else ""
-        options: dict[str, Any] = {"help": (param.help + choices).removeprefix(": ").replace("%", "%%")}
-        options |= {"nargs": "?", "const": "true"} if param.kind == "flag" else {}
-        options |= {"nargs": "+"} if param.kind == "list" else {}
+        # Both --ub-size and --ub_size are taken, and an alias if there is one.
+        flags = dict.fromkeys([flag_of(param.name), f"--{param.name}", flag_of(aliases.get(param.name, param.name))])
+        options: dict[str, Any] = {"help": _help(param), "required": param.required and not optional}
+        if param.kind == "flag":
+            options |= {"nargs": "?", "const": "true"}
+        elif param.kind == "list" or (param.name == "chip" and parser.get_default("several_chips")):
+            options |= {"nargs": "+"}
         try:
-            parser.add_argument(
-                *flags, action=_Text, dest=param.name, required=param.required and not optional, **options
-            )
+            parser.add_argument(*flags, action=_Text, dest=param.name, **options)
         except argparse.ArgumentError:
             raise ValueError(f"the parameter {param.name} has the name of a flag of {parser.prog}: rename it") from None
 

@@ -2,11 +2,16 @@
 
 import runpy
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 from ..ops.declaration import Interface
 from ..ops.own_functions import own_function
+from ..ops.params import parameters_of, takes_list
 from ..text.errors import describe_crash
 
 
@@ -27,4 +32,21 @@ def load_function(word: str) -> Interface:
     if not callable(names.get(name)):
         own = [key for key, value in names.items() if getattr(value, "__module__", None) == names["__name__"]]
         raise ValueError(f"{filename} has no function {name}; it has {', '.join(own) or 'none'}")
-    return own_function(names[name], word)
+    interface = own_function(names[name], word)
+    return replace(interface, function=_given_lists(interface.function))
+
+
+def _given_lists(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Typed text is read into tuples, since to a search a list means alternatives. This hands over lists, if asked."""
+    listed = {parameter.name for parameter in parameters_of(function) if takes_list(parameter)}
+    if not listed:
+        return function
+
+    @wraps(function)
+    def call(**arguments: Any) -> Any:
+        for name in listed:
+            if isinstance(arguments.get(name), tuple):
+                arguments[name] = list(arguments[name])
+        return function(**arguments)
+
+    return call

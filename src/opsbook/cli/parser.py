@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple, NoReturn
 
 from .. import __version__
 from ..ops import OPERATORS
+from ..ops.declaration import Interface
+from ..text.spelling import UNIT
 from .functions import load_function
 
 
@@ -31,6 +33,8 @@ COMMANDS = {
     "book": Command("reading", "Build the book. Needs the book extra."),
     "lab": Command("reading", "Open a copy of the chapters in JupyterLab. Any other --name=value is passed to it."),
 }
+_COMPARE_CHIPS = ("sweep", "hunt", "tune")  # as for tile, a second --chip adds to the first
+_FLAG = r"--[\w-]+"
 
 
 class Parser(argparse.ArgumentParser):
@@ -47,34 +51,49 @@ def build_parser(words: Sequence[str]) -> Parser:
     root = Parser(prog="opsbook", description="Tilings, goldens and diagnoses for Ascend operators, with no NPU.")
     root.add_argument("--version", action="version", version=f"opsbook {__version__}")
     commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, (home, summary, takes) in COMMANDS.items():
-        parser = commands.add_parser(name, help=summary, description=summary)
-        if name not in words[:1]:
-            continue
-        module = import_module(f"{__package__}.{home}")
-        parser.set_defaults(command=name, handler=getattr(module, name))
-        add_flags = getattr(module, f"{name}_flags")
-        if not takes:
-            add_flags(parser)
-            continue
-        own = [load_function(word) for word in words[1:2] if ".py" in word and takes == "function"]
-        hint = "or FILE.py:FUNCTION, for a function of yours that returns a Plan" if takes == "function" else None
-        operators = parser.add_subparsers(title="operators", metavar="OP", required=True, help=hint)
-        for operator in (*OPERATORS.values(), *own):
-            inner = operators.add_parser(operator.name, help=operator.title.replace("%", "%%"), description=summary)
-            inner.set_defaults(operator=operator)
-            add_flags(inner, operator)
+    for name, command in COMMANDS.items():
+        parser = commands.add_parser(name, help=command.summary, description=command.summary)
+        if name in words[:1]:
+            _complete(parser, name, command, words[1:])
     return root
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def _complete(parser: argparse.ArgumentParser, name: str, command: Command, words: Sequence[str]) -> None:
+    """Give a command its flags or, if it takes an operator, a subcommand with flags for each."""
+    module = import_module(f"{__package__}.{command.module}")
+    parser.set_defaults(command=name, handler=getattr(module, name))
+    add_flags = getattr(module, f"{name}_flags")
+    if not command.takes:
+        add_flags(parser)
+        return
+    offered: list[Interface] = list(OPERATORS.values())
+    hint = None
+    if command.takes == "function":
+        hint = "or FILE.py:FUNCTION, for a function of yours that returns a Plan"
+        if words and ".py" in words[0]:
+            offered.append(load_function(words[0]))
+    operators = parser.add_subparsers(title="operators", metavar="OP", required=True, help=hint)
+    for operator in offered:
+        inner = operators.add_parser(operator.name, help=operator.title.replace("%", "%%"), description=command.summary)
+        inner.set_defaults(operator=operator, several_chips=name in _COMPARE_CHIPS)
+        add_flags(inner, operator)
+
+
+def _joined(argv: Sequence[str]) -> list[str]:
+    """The words, with each value that argparse would cut off joined to its flag."""
     words: list[str] = []
     for word in argv:
-        # argparse takes -1e9, -inf and -1,3 for flags.
-        if words and re.fullmatch(r"--[\w-]+", words[-1]) and re.match(r"-(\.?[0-9]|inf|nan)", word):
-            words[-1] += f"={word}"
+        if words and re.fullmatch(_FLAG, words[-1]) and re.match(r"-(\.?[0-9]|inf|nan)", word):
+            words[-1] += f"={word}"  # argparse takes -1e9, -inf and -1,3 for flags
+        elif re.fullmatch(UNIT, word.lower()) and re.search(rf"{_FLAG}[ =][0-9.,]+$", " ".join(words[-2:])):
+            words[-1] += f" {word}"  # --ub-size 1572864 bits, pasted with no quotes
         else:
             words.append(word)
+    return words
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    words = _joined(argv)
     parser = build_parser(words)
     options, extra = parser.parse_known_args(words)
     if extra and options.command != "lab":

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from ..text.dimensions import MAX_TEXT
 from ..text.errors import NotModelled, quoted
-from ..text.spelling import MAX_TEXT, parse_int, tidy
+from ..text.spelling import parse_int, tidy
 
 MAX_CORES = 65535
 MAX_UB_SIZE = 2**30
@@ -70,8 +71,8 @@ PARTS = (
 )
 
 _SHORT_NAMES = {
-    "950": "950 950pr 950dt 950pr/950dt 91095 davc310",
-    "910B": "910b a2 atlasa2 atlas800ia2 atlas800ta2 atlas900a2 davc220",
+    "950": "950 950pr 950dt 950pr/950dt 91095 a5 atlasa5 davc310",
+    "910B": "910b a2 a2a3 atlasa2 atlas800ia2 atlas800ta2 atlas900a2 davc220",
     "910_93": "91093 a3 atlasa3 atlas800ia3 atlas800ta3",
     "310P": "310p davm200",
 }
@@ -88,39 +89,74 @@ _BY_ARCH = {chip.arch: chip for chip in reversed(FAMILIES.values())}
 # The brand before a name, and the words after it in the manuals' product lists.
 _BRAND = r"(?:(?:huawei|华为)\s*)?(?:ascend|[昇升]腾)[\s_-]*"
 _AROUND = re.compile(rf"(?i){_BRAND}|(?:训练|推理)?(?:系列)?产品|系列|芯片|-vec$")
+_NEWER = re.compile(r"9[6-9]0(?:[a-z].*)?|(?:atlas)?a[6-9]")  # the 960, the 970, the A6
 _LONGEST_NAME = 6  # words
+_LONGEST_TEXT = 200  # characters
 
 
 def _squeezed(text: str) -> str:
     return re.sub(r"[\s_-]", "", text.lower())
 
 
-@lru_cache(maxsize=256)
-def _find(text: str) -> Chip | None:
-    name = _AROUND.sub("", tidy(text).rstrip(",;").rpartition("::")[2]).strip()
+def _bare(text: str) -> str:
+    """A name without its C++ namespace, its brand, or the words that a product list puts after it."""
+    return _AROUND.sub("", tidy(text).rstrip(",;").rpartition("::")[2]).strip()
+
+
+def _part(name: str) -> Chip | None:
     key = _squeezed(name)
-    if key in _BY_SHORT_NAME:
-        return _BY_SHORT_NAME[key]
     # Ascend950PR_9589 was once Ascend910_9589.
-    keys = [f"950{kind}{key[3:]}" for kind in ("pr", "dt")] if key.startswith("91095") else [key]
+    keys = [f"950pr{key[3:]}", f"950dt{key[3:]}"] if key.startswith("91095") else [key]
     for family, cores, parts in PARTS:
         pattern = "|".join(_squeezed(part).replace("*", r"\w{1,2}") for part in parts)
         if any(re.fullmatch(pattern, one) for one in keys):
-            return replace(FAMILIES[family], cores=cores, part=name.upper() * (cores != FAMILIES[family].cores))
-    if arch := re.fullmatch(r"dav([0-9]{4})|(1001|2002|2201|3002|3510)", key):
-        name = f"DAV_{arch[1] or arch[2]}"
-        return _BY_ARCH.get(name, Chip(name, name))
+            usual = FAMILIES[family]
+            return usual if cores == usual.cores else replace(usual, cores=cores, part=name.upper())
     return None
+
+
+def _architecture(name: str) -> Chip | None:
+    number = re.fullmatch(r"dav([0-9]{4})|(1001|2002|2201|3002|3510)", _squeezed(name))
+    if number is None:
+        return None
+    arch = f"DAV_{number[1] or number[2]}"
+    return _BY_ARCH.get(arch, Chip(arch, arch))
+
+
+@lru_cache(maxsize=256)
+def _find(text: str) -> Chip | None:
+    name = _bare(text[:_LONGEST_TEXT])
+    return _BY_SHORT_NAME.get(_squeezed(name)) or _part(name) or _architecture(name)
 
 
 def parse_chip(value: str | int) -> Chip:
     """The chip that a family, a SoC name or an architecture stands for."""
-    if found := FAMILIES.get(str(value)) or _find(str(value)[:200]):
+    if found := FAMILIES.get(str(value)) or _find(str(value)):
         return found
+    if _NEWER.fullmatch(_squeezed(_bare(str(value)[:_LONGEST_TEXT]))):
+        raise ValueError(
+            f"the chip {quoted(value)} is newer than any that opsbook knows; the newest is the 950. To try its sizes "
+            "with the 950's rules, give the chip 950 with ub_size and cores"
+        )
     raise ValueError(
         f"unknown chip {quoted(value)}; give a family ({', '.join(FAMILIES)}), "
         "a SoC name such as Ascend910B3, or an architecture such as DAV_2201"
     )
+
+
+def _is_one_name(text: str) -> bool:
+    if re.search(rf"(?i){_BRAND}$", text):  # that brand begins the next name
+        return False
+    if re.search(r"(?i)a2\s+a3", text):  # "A2 A3" is two chips, though "a2a3" is one
+        return False
+    return _find(text) is not None
+
+
+def _first_name(words: list[str]) -> tuple[str, int]:
+    """The longest name that `words` begin with, and how many of them it takes. Failing that, as many as a name has."""
+    counts = range(min(len(words), _LONGEST_NAME), 0, -1)
+    runs = [("".join(words[:count]).strip().strip("/"), count) for count in counts]
+    return next((run for run in runs if _is_one_name(run[0])), runs[0])
 
 
 def parse_chips(text: str) -> list[str]:
@@ -129,12 +165,11 @@ def parse_chips(text: str) -> list[str]:
         raise ValueError(f"a list of chips may be at most {MAX_TEXT} characters long, not {len(text):,}")
     names = []
     for item in re.split(r"[,;和]|\b(?:and|vs)\b", tidy(text).strip("[]()")):
+        # A space or a slash may separate two names, or be part of one.
         words = re.findall(r"[^\s/]+[\s/]*", item)
-        while words:  # a name may have spaces in it, so the longest one wins
-            runs = ["".join(words[:count]).strip().strip("/") for count in range(1, min(len(words), _LONGEST_NAME) + 1)]
-            known = [_find(run[:200]) and not re.search(rf"(?i){_BRAND}$", run) for run in runs]  # a brand leads
-            count = max((at + 1 for at, found in enumerate(known) if found), default=len(runs))
-            names.append(tidy(runs[count - 1]))
+        while words:
+            name, count = _first_name(words)
+            names.append(tidy(name))
             del words[:count]
     for name in names or [text]:
         parse_chip(name)

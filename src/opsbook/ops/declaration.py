@@ -1,6 +1,7 @@
 """How an operator declares itself, and how any function is offered to the command line and the panels."""
 
 import inspect
+import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -10,8 +11,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..hardware.chips import FAMILIES
+from ..text.readers import TEXT, Reader
 from ..text.spelling import Shape, parse_shape, typed
-from .params import Param, kind_and_choices, parameters_of
+from .params import Param, parameters_of, reader_of
 
 if TYPE_CHECKING:
     from .call import Call
@@ -46,6 +48,20 @@ def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def _dated(example: str, choices: tuple[str, ...]) -> str:
+    """The revision that "latest" means today, which is listed just before it. Any other example stays."""
+    if example == "latest" and example in choices[1:]:
+        return choices[choices.index(example) - 1]
+    return example
+
+
+def _unmistakable(param: Param, value: Any, text: str) -> str:
+    """A tuple needs brackets where its parameter could take the same text for one number or one word."""
+    if isinstance(value, tuple) and value and param.kind in ("any", "list") and not param.reader.only_sequences:
+        return f"[{text}]"
+    return text
+
+
 @dataclass(frozen=True)
 class Interface:
     """A function, and what its signature cannot say about its parameters. Each mapping is by parameter."""
@@ -67,21 +83,29 @@ class Interface:
 
     @cached_property
     def params(self) -> tuple[Param, ...]:
-        return tuple(self._param(one) for one in parameters_of(self.function) if one.name in (self.only or [one.name]))
+        offered = [one for one in parameters_of(self.function) if not self.only or one.name in self.only]
+        return tuple(map(self._param, offered))
 
     def _param(self, parameter: inspect.Parameter) -> Param:
-        name, required = parameter.name, parameter.default is parameter.empty
-        kind, literals = kind_and_choices(parameter)
-        choices = tuple(map(typed, self.choices.get(name, FAMILIES if name == "chip" else literals)))
-        shown = typed(getattr(parameter.default, "__name__", parameter.default))
-        example = self.example.get(name, choices[0] if choices else "") if required else shown
+        name = parameter.name
+        reader = replace(TEXT, kind=self.kinds[name]) if name in self.kinds else reader_of(parameter)
+        choices = self._choices(name, reader)
         help = self.help.get(name, _USUAL_HELP.get(name, ""))
-        if example and not required and kind != "flag":
-            help = f"{help} (default {example})".strip()
-        if example == "latest" and example in choices[1:]:  # it will mean another revision one day
-            example = choices[choices.index(example) - 1]
-        default = {} if required else {shown: parameter.default}
-        return Param(name, self.kinds.get(name, kind), help, example, choices, required, default)
+        if reader.kind == "none":
+            help = "cannot be given as text"
+        if parameter.default is parameter.empty:
+            example = self.example.get(name, choices[0] if choices else "")
+            return Param(name, reader.kind, help, _dated(example, choices), choices, required=True, reader=reader)
+        # A type or a function is shown by its name.
+        shown = typed(getattr(parameter.default, "__name__", parameter.default))
+        if shown and reader.kind != "flag":
+            help = f"{help} (default {shown})".strip()
+        default = {shown: parameter.default}
+        return Param(name, reader.kind, help, _dated(shown, choices), choices, False, default, reader)
+
+    def _choices(self, name: str, reader: Reader) -> tuple[str, ...]:
+        usual = FAMILIES if name == "chip" and not reader.choices else reader.choices
+        return tuple(map(typed, self.choices.get(name, usual)))
 
     @property
     def examples(self) -> dict[str, str]:
@@ -96,18 +120,32 @@ class Interface:
 
     def texts(self, arguments: Mapping[str, Any]) -> dict[str, str]:
         """What to type for `arguments`, less the defaults."""
-        texts = ((param, typed(arguments.get(param.name))) for param in self.params)
-        return {
-            param.name: text
-            for param, text in texts
-            if text and (param.required or param.name == "revision" or text != param.example)
-        }
+        texts = {}
+        for param in self.params:
+            if param.name not in arguments:
+                continue
+            value = arguments[param.name]
+            if value is None:
+                if param.required or param.example:
+                    texts[param.name] = "None"
+                continue
+            text = typed(value)
+            is_default = not param.required and text == param.example
+            if text and (not is_default or param.name == "revision"):  # the default revision will change one day
+                texts[param.name] = _unmistakable(param, value, text)
+        return texts
 
     def command(self, arguments: Mapping[str, Any]) -> str:
         """The command line that prints the plan for `arguments`."""
         words = ["opsbook", "tile", self.name]
+        kinds = {param.name: param.kind for param in self.params}
         for name, text in self.texts(arguments).items():
-            words += [flag_of(name)] if arguments[name] is True else [flag_of(name), text]
+            if kinds[name] == "flag" and text == "true":
+                words.append(flag_of(name))
+            elif re.match(r"-[^0-9]", text):  # on its own, it would be taken for a flag
+                words.append(f"{flag_of(name)}={text}")
+            else:
+                words += [flag_of(name), text]
         return shlex.join(words)
 
 
@@ -127,9 +165,9 @@ class Operator(Interface):
     def searched(self) -> dict[str, Any]:
         """The values of each operand and attribute, for a hunt that is not given them."""
         listed = {name: list(values) for name, values in self.choices.items() if name in self.examples}
-        return {
-            name: values for name, values in {"shape": SHAPES, **listed, **self.space}.items() if name != "revision"
-        }
+        searched = {"shape": SHAPES, **listed, **self.space}
+        searched.pop("revision", None)
+        return searched
 
     @cached_property
     def judging(self) -> "Judging":
@@ -164,5 +202,9 @@ class Operator(Interface):
 
     def describing(self, other: Interface) -> Interface:
         """`other`, with this operator's words for the parameters that it says nothing of."""
-        merged = {name: {**getattr(self, name), **getattr(other, name)} for name in ("help", "choices", "example")}
-        return replace(other, **merged)  # type: ignore[arg-type]
+        return replace(
+            other,
+            help={**self.help, **other.help},
+            choices={**self.choices, **other.choices},
+            example={**self.example, **other.example},
+        )

@@ -1,76 +1,88 @@
 """A parameter as people type it, read off a function's signature."""
 
+import collections.abc
 import inspect
-import re
+import typing
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args, get_origin
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
-from ..text.errors import Rejected, quoted
-from ..text.spelling import parse_choice, parse_float, parse_int, parse_shape, tidy
+from ..text.errors import Rejected
+from ..text.readers import SHAPE, TEXT, Reader, admits_none, or_none, reader_for
+from ..text.spelling import Shape, ShapeLike, tidy
 
-# The first row with a word of the annotation gives the kind. "list" takes several values, with commas between.
-_KINDS = {
-    "list": r"Mapping|dict|\[str\b",
-    "shape": r"Shape|[Tt]uple|[Ll]ist|Sequence|Iterable",
-    "text": r"\bstr\b",
-    "float": r"\bfloat\b",
-    "int": r"\bint\b",
-    "flag": r"\bbool\b",
-}
-
-
-def _guessed(name: str, text: str) -> Any:
-    if re.fullmatch(r"[1-9]\d{0,2}(,[1-9]\d\d)+", text):
-        raise Rejected(f"{name} {quoted(text)} is a number or a shape: write {text.replace(',', '')} or [{text}]")
-    for parse in (parse_int, parse_float, lambda name, text: parse_shape(text)):
-        with suppress(Rejected):
-            return parse(name, text)
-    return {"true": True, "false": False}.get(text.lower(), text)
-
-
-_PARSERS: dict[str, Callable[[str, str], Any]] = {
-    "int": parse_int,
-    "float": parse_float,
-    "shape": lambda name, text: parse_shape(text, dynamic=name.endswith("shape")),
-    "flag": lambda name, text: parse_choice(name, text, ("false", "true", "0", "1")) in ("true", "1"),
-    "any": lambda name, text: _guessed(name, tidy(text)),
-}
+# What an annotation may name although its file imports it only for a type checker.
+_USUAL_NAMES = {**vars(typing), **vars(collections.abc), "Shape": Shape, "ShapeLike": ShapeLike}
 
 
 @dataclass(frozen=True)
 class Param:
     name: str
-    kind: str  # one of _KINDS; "any" where the signature is silent; "long" or "code" for text of several lines
+    kind: str  # its reader's; or "long" or "code", for text of several lines
     help: str
     example: str  # what a panel starts with; for an optional parameter, its default
     choices: tuple[str, ...]
     required: bool
-    # The default, by its text. A panel hands that back, and no parser could make an enum or a type of it.
+    # The default, by its text. A panel hands that back, and no reader could make a function or a type of it.
     default: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    reader: Reader = field(default=TEXT, compare=False)
 
     def parse(self, text: str) -> Any:
-        return _PARSERS[self.kind](self.name, text) if self.kind in _PARSERS else text
+        return self.reader.read(self.name, text)
+
+    def value(self, text: str) -> Any:
+        """What the function is given for `text`."""
+        return self.default[text] if text in self.default else self.parse(text)
+
+
+def innermost(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function as it was written, under any decorators and partials."""
+    function = inspect.unwrap(function)
+    return innermost(function.func) if isinstance(function, partial) else function
+
+
+def _evaluated(annotation: Any, names: Mapping[str, Any]) -> Any:
+    """An annotation as a type. One that is prose, or that only a type checker can resolve, counts as none."""
+    try:
+        holder = SimpleNamespace(__annotations__={"it": annotation})
+        return typing.get_type_hints(holder, {**_USUAL_NAMES, **names})["it"]
+    except Exception:
+        return inspect.Parameter.empty
 
 
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Those that have a name of their own, each with its annotation evaluated."""
     try:
-        signature = inspect.signature(function, eval_str=True)
-    except Exception:  # an annotation that is prose, or that only a type checker can resolve; its text will do
-        signature = inspect.signature(function)
-    return [one for one in signature.parameters.values() if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+        parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+    except Exception:  # one annotation that cannot be evaluated should not cost the others their types
+        names = getattr(innermost(function), "__globals__", {})
+        parameters = [
+            one.replace(annotation=_evaluated(one.annotation, names))
+            for one in inspect.signature(function).parameters.values()
+        ]
+    return [one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
 
 
-def kind_and_choices(parameter: inspect.Parameter) -> tuple[str, Iterable[Any]]:
-    hint, choices = parameter.annotation, ()
-    if get_origin(hint) is Literal:
-        hint, choices = type(get_args(hint)[0]), get_args(hint)
-    elif hint in (parameter.empty, Any):
-        hint = tuple if parameter.name.endswith("shape") else type(parameter.default)
-    text = hint if isinstance(hint, str) else inspect.formatannotation(hint)
-    kind = next((kind for kind, words in _KINDS.items() if re.search(words, text)), "any")
-    return kind, (False, True) if kind == "flag" else choices
+def reader_of(parameter: inspect.Parameter) -> Reader:
+    """By its annotation; or else by a name that ends in "shape"; or else by its default."""
+    hint = Any if parameter.annotation is parameter.empty else parameter.annotation
+    default = None if parameter.default is parameter.empty else parameter.default
+    reader = SHAPE if hint is Any and parameter.name.endswith("shape") else reader_for(hint, default)
+    takes_names = reader.kind == "any" or {type(choice) for choice in reader.choices} == {str}
+    if parameter.name == "chip" and takes_names:
+        reader = TEXT  # 950 is a name here, and the text may hold several names
+    return or_none(reader) if parameter.default is None or admits_none(hint) else reader
+
+
+def takes_list(parameter: inspect.Parameter) -> bool:
+    """Whether it is declared a list, where its reader gives a tuple."""
+    hint = parameter.annotation
+    if hint is parameter.empty:
+        return isinstance(parameter.default, list)
+    members = typing.get_args(hint) if admits_none(hint) else [hint]
+    return any((typing.get_origin(member) or member) is list for member in members)
 
 
 def arguments(params: Iterable[Param], texts: Mapping[str, str | None]) -> dict[str, Any]:
@@ -79,7 +91,7 @@ def arguments(params: Iterable[Param], texts: Mapping[str, str | None]) -> dict[
     for param in params:
         text = texts.get(param.name)
         if text is not None and tidy(text):
-            parsed[param.name] = param.default[text] if text in param.default else param.parse(text)
+            parsed[param.name] = param.value(text)
         elif param.required:
-            raise Rejected(f"{param.name} is needed{param.help and ': '}{param.help}")
+            raise Rejected(f"{param.name} is needed: {param.help}" if param.help else f"{param.name} is needed")
     return parsed

@@ -1,15 +1,16 @@
 """The calls that a search may make: a tree of alternatives, tuples and runs of numbers."""
 
 import math
-import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
 from ..ops.params import Param
-from ..text.errors import Rejected, quoted
-from ..text.spelling import parse_int, tidy, typed
+from ..text.errors import quoted
+from ..text.spelling import MAX_RANK, typed
+from .ranges import parse_parameters as parse_parameters
+from .ranges import parse_values as parse_values
 
 # One call: the option that each `OneOf` takes, and the value of each `Numbers`.
 Genes = dict["Node", int]
@@ -38,22 +39,30 @@ class Node:
 
 
 class Numbers(Node):
+    """Whole numbers: a range, or a long list. A list has a `step` of 0."""
+
     def __init__(self, values: Sequence[int]) -> None:
         self.values = values
-        self.low, self.high = (
-            sorted((values[0], values[-1])) if isinstance(values, range) else (min(values), max(values))
-        )
-        self._sorted = None if isinstance(values, range) else sorted(values)
-        self.step = abs(values.step) if isinstance(values, range) else 0
-        # len() of a range is limited to 31 bits in the browser.
-        self.count = (self.high - self.low) // self.step + 1 if self.step else len(values)
+        if isinstance(values, range):
+            self.low, self.high = sorted((values[0], values[-1]))
+            self.step = abs(values.step)
+            # len() of a range is limited to 31 bits in the browser.
+            self.count = (self.high - self.low) // self.step + 1
+        else:
+            self._sorted = sorted(values)
+            self.low, self.high = self._sorted[0], self._sorted[-1]
+            self.step = 0
+            self.count = len(values)
 
     def near(self, wanted: int) -> int:
         """The greatest value up to `wanted`, or else the least."""
-        wanted = self.low if wanted < self.low else self.high if wanted > self.high else wanted
-        if self._sorted:
-            return self._sorted[bisect_right(self._sorted, wanted) - 1]
-        return wanted - (wanted - self.low) % self.step
+        if wanted <= self.low:
+            return self.low
+        if wanted >= self.high:
+            return self.high
+        if self.step:
+            return wanted - (wanted - self.low) % self.step
+        return self._sorted[bisect_right(self._sorted, wanted) - 1]
 
     def points(self) -> Iterator[Any]:
         return iter(self.values)
@@ -70,13 +79,17 @@ class Numbers(Node):
     def __str__(self) -> str:
         if not self.step:
             return f"{self.count:,} values from {self.low} to {self.high}"
-        high = f"2^{self.high.bit_length() - 1}" if self.high > 2**20 and self.high.bit_count() == 1 else self.high
-        return f"{self.low}..{high}" + f":{self.step}" * (self.step > 1)
+        is_large_power = self.high > 2**20 and self.high.bit_count() == 1
+        high = f"2^{self.high.bit_length() - 1}" if is_large_power else str(self.high)
+        return f"{self.low}..{high}:{self.step}" if self.step > 1 else f"{self.low}..{high}"
 
 
 class OneOf(Node):
+    """Alternatives, each of which may vary in turn."""
+
     def __init__(self, options: Sequence[Node]) -> None:
-        self.options, self.count = options, sum(option.count for option in options)
+        self.options = options
+        self.count = sum(option.count for option in options)
 
     def points(self) -> Iterator[Any]:
         return (point for option in self.options for point in option.points())
@@ -91,12 +104,16 @@ class OneOf(Node):
     def __str__(self) -> str:
         words = list(dict.fromkeys(map(str, self.options)))
         between = " or " if any(isinstance(option, Tuple) for option in self.options) else "/"
-        return between.join(words[:_FEW]) + f" and {len(words) - _FEW:,} more" * (len(words) > _FEW)
+        listed = between.join(words[:_FEW])
+        return f"{listed} and {len(words) - _FEW:,} more" if len(words) > _FEW else listed
 
 
 class Tuple(Node):
+    """Parts that vary independently: the dimensions of a shape, or the parameters of a call."""
+
     def __init__(self, parts: Sequence[Node]) -> None:
-        self.parts, self.count = parts, math.prod(part.count for part in parts)
+        self.parts = parts
+        self.count = math.prod(part.count for part in parts)
 
     def points(self) -> Iterator[Any]:
         """The last part varies fastest. itertools.product would first copy every range."""
@@ -118,11 +135,26 @@ class Tuple(Node):
         return f"[{', '.join(map(str, self.parts))}]"
 
 
+def _plain(value: Any) -> Any:
+    """A NumPy array as a list, and a NumPy number as Python's."""
+    return value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
+
+
+def _is_tuple(value: Any) -> bool:
+    """A named tuple is one fixed value."""
+    return isinstance(value, tuple) and not hasattr(value, "_fields")
+
+
 def _node(name: str, value: Any, *, in_list: bool = False) -> Node:
-    value = value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
-    if isinstance(value, tuple) and not hasattr(value, "_fields"):
+    """A list or a range holds alternatives, and a tuple holds parts. A list within a list is one value."""
+    value = _plain(value)
+    if _is_tuple(value):
         return Tuple([_node(name, part) for part in value])
-    if not isinstance(value, range) and (in_list or not isinstance(value, list)):
+    if isinstance(value, list) and in_list:
+        if any(isinstance(item, range) for item in value):
+            raise ValueError(f"{name} has a range in the inner list {quoted(value)}: write that list as a tuple")
+        return Node(value)
+    if not isinstance(value, list | range):
         return Node(value)
     if not value:
         raise ValueError(f"{name} has no values, so the search would check nothing")
@@ -131,78 +163,62 @@ def _node(name: str, value: Any, *, in_list: bool = False) -> Node:
     return OneOf([_node(name, option, in_list=True) for option in value])
 
 
+def _may_be_one_shape(items: list[Any]) -> bool:
+    """Whether a list of shapes could be meant as the dimensions of one, as [range(1, 9), 3584] is."""
+    if not 1 < len(items) <= MAX_RANK or any(item is None or _is_tuple(item) for item in items):
+        return False
+    return any(isinstance(item, int | range) or (isinstance(item, str) and item.isdigit()) for item in items)
+
+
+def _require_one_meaning(param: Param, value: Any) -> None:
+    """Refuse a list where a tuple may be meant, and the reverse. Either would search calls that nobody asked for."""
+    items = [_plain(item) for item in value] if isinstance(value, list) else []
+    if param.kind == "shape" and _may_be_one_shape(items):
+        raise ValueError(
+            f"{param.name} {quoted(value)} could be one shape or several: write the dimensions of one in a tuple, "
+            f"{quoted(tuple(value))}, and several shapes as a list of tuples"
+        )
+    if param.kind == "list" and param.reader.only_sequences:
+        if any(item is not None and not isinstance(item, tuple | list) for item in items):
+            raise ValueError(
+                f"{param.name} takes several items at once, but in a search the list {quoted(value)} holds "
+                f"alternatives: write one value as a tuple, {quoted(tuple(value))}, and several as a list of tuples"
+            )
+    elif param.kind in ("text", "choice", "flag") and (_is_tuple(value) or isinstance(value, set | Iterator)):
+        raise ValueError(f"{param.name} takes one value at a time: write those to try as a list, not {quoted(value)}")
+
+
+def _given(param: Param, value: Any) -> Any:
+    value = _plain(value)
+    if param.kind == "shape" and isinstance(value, str):
+        return parse_values(param, value)
+    _require_one_meaning(param, value)
+    return value
+
+
 class Space:
+    """Every call of one search. `nodes` has each parameter's values, in the order of the function's signature."""
+
     def __init__(
         self, params: Iterable[Param], parameters: Mapping[str, Any], declared: Mapping[str, Any] = {}
     ) -> None:
         """`declared` has the values of the parameters that are left out. A function there derives one from the call."""
-        kinds = {param.name: param for param in params}
-        everything = {**declared, **parameters}
-        self.nodes: dict[str, Node] = {}
-        for name in sorted(everything, key=lambda name: [*kinds, name].index(name)):
-            value = everything[name]
-            if name in kinds and kinds[name].kind == "shape":
-                value = parse_values(kinds[name], value) if isinstance(value, str) else value
-                if isinstance(value, list) and len(value) > 1 and all(isinstance(item, int) for item in value):
-                    raise ValueError(
-                        f"{name} {quoted(value)} could be one shape or several: "
-                        f"write a tuple for one, and ({quoted(value)},) for several"
-                    )
-            self.nodes[name] = _node(name, value)
-        self.root, self._derivable = Tuple(list(self.nodes.values())), [at for at in declared if at not in parameters]
+        known = {param.name: param for param in params}
+        values = dict(declared)
+        for name, value in parameters.items():
+            values[name] = _given(known[name], value) if name in known else value
+        names = [name for name in known if name in values] + [name for name in values if name not in known]
+        self.nodes = {name: _node(name, values[name]) for name in names}
+        self.root = Tuple(list(self.nodes.values()))
         self.count = self.root.count
+        self._derivable = [name for name in declared if name not in parameters]
 
     def arguments(self, point: Sequence[Any]) -> dict[str, Any]:
         call = dict(zip(self.nodes, point, strict=True))
         for name in self._derivable:
-            call[name] = call[name](call) if callable(call[name]) else call[name]
+            if callable(call[name]):
+                call[name] = call[name](call)
         return call
 
     def __str__(self) -> str:
         return "; ".join(f"{name} {node}" for name, node in self.nodes.items()) or "no parameter"
-
-
-def _end(name: str, text: str) -> int:
-    power = re.fullmatch(r"\s*2(?:\^|\*\*)([0-5]?\d|6[0-2])\s*", text)
-    return 2 ** int(power[1]) if power else parse_int(f"each end of {name}'s range", text)
-
-
-def _alternatives(name: str, text: str, parse: Callable[[str], Any]) -> Any:
-    options: list[Any] = []
-    for word in text.split("/"):
-        if not word.strip():
-            raise Rejected(f"{name} has an empty alternative in {quoted(text)}")
-        if ".." not in word:
-            options.append(parse(word.strip()))
-            continue
-        if not (ends := re.fullmatch(r"([^.:]+)\.\.([^.:]+)(?::([^.:]+))?", word)):
-            raise Rejected(f"cannot read {quoted(word)} as a range of {name}; write it like 1..256 or 64..4096:64")
-        first, last = (_end(name, end) for end in ends.groups()[:2])
-        if last < first:
-            raise Rejected(f"the range {quoted(word)} of {name} is empty")
-        options.append(range(first, last + 1, parse_int(f"the step of {name}", ends[3] or 1, 1)))
-    return options[0] if len(options) == 1 else options
-
-
-def parse_values(param: Param, text: str) -> Any:
-    """What was typed for a parameter, in which 1..256 and 64..4096:64 are ranges and a/b are alternatives."""
-    plain = tidy(text)
-    if param.kind == "list" or not re.search(r"\.\.|/", plain):
-        return param.parse(text)
-    if param.kind != "shape":
-        return _alternatives(param.name, plain, param.parse)
-    if re.search(r"[\])}]\s*/\s*[\[({]", plain):  # whole shapes, each in its brackets
-        return [parse_values(param, shape) for shape in re.split(r"(?<=[\])}])\s*/", plain)]
-    if re.search(r"\d,0\d", plain):
-        raise Rejected(f"commas part the dimensions of {quoted(text)}, so write its numbers without any")
-
-    def size(word: str) -> int:
-        return math.prod(parse_int(f"each dimension of {param.name}", factor) for factor in word.split("*"))
-
-    dimensions = re.split(r"\s*[,x]\s*|\s+", re.sub(r"\s*(\.\.|[/:*])\s*", r"\1", plain.strip("[](){}, ")))
-    return tuple(_alternatives(param.name, dimension, size) for dimension in dimensions)
-
-
-def parse_parameters(params: Iterable[Param], texts: Mapping[str, str]) -> dict[str, Any]:
-    known = {param.name: param for param in params}
-    return {name: parse_values(known[name], text) for name, text in texts.items() if tidy(text)}
