@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8000
+COMPARE = $(if $(AGAINST),--against $(AGAINST))
 BIN := .venv/bin
 # Container images often set this, and then each of the many processes below compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -30,11 +31,11 @@ lint: .venv/installed  ## Check style, types and the import layers
 refresh: .venv/installed  ## Run the notebooks, store their text outputs, and make every page ready for JupyterLab
 	$(BIN)/python tools/refresh_notebooks.py book/*.md book/*.ipynb
 
-bench: .venv/installed-bench  ## Measure speed and memory against their targets
-	$(BIN)/python benchmarks/kernels.py
-	$(BIN)/python benchmarks/planning.py
+bench: .venv/installed-bench  ## Measure speed and memory. AGAINST=<commit> also compares with that commit
+	$(BIN)/python benchmarks/kernels.py $(COMPARE)
+	$(BIN)/python benchmarks/planning.py $(COMPARE)
 	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/pages.py
+	$(BIN)/python benchmarks/pages.py $(COMPARE)
 
 clean:
 	rm -rf _build

@@ -1,6 +1,5 @@
 """How long the book takes to build, and its panels and widgets to answer."""
 
-import io
 import itertools
 import os
 import shutil
@@ -9,10 +8,8 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from http.client import HTTPConnection
@@ -20,14 +17,14 @@ from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import sync_playwright
-from timing import BASELINE, ROOT, medians, met, milliseconds, report
+from timing import ROOT, commit_asked_for, medians, met, milliseconds, report, tree_of
 
 from opsbook import explore
 from opsbook.explore.numeric import PANELS
 from opsbook.site.serving import LOOPBACK, server_for
 
 BIN = Path(sys.executable).parent
-MAKE = ("make", "-C", str(ROOT), "-o", ".venv/installed", f"BIN={BIN}")
+MAKE = ("make", "-o", ".venv/installed", f"BIN={BIN}")
 CHAPTERS = ("swiglu_quant", "compare_v2", "mx_quant", "remainder", "selu_grad", "budget")
 # From an input event to the answer being in the page.
 ANSWER_TIME = """form => new Promise(resolve => {
@@ -77,7 +74,7 @@ def seconds_to_serve() -> float:
     """From `make serve` to its first page."""
     with socket.create_server((LOOPBACK, 0)) as free:
         port = free.getsockname()[1]
-    command = [*MAKE, "serve", f"PORT={port}"]
+    command = [*MAKE, "-C", ROOT, "serve", f"PORT={port}"]
     start = time.perf_counter()
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
@@ -95,20 +92,22 @@ def seconds_to_serve() -> float:
     raise SystemExit("make serve failed")
 
 
-def build_rows(folder: Path) -> Iterator[tuple[str, ...]]:
-    archive = subprocess.check_output(["git", "archive", "--format=zip", BASELINE], cwd=ROOT)
-    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
-    its_own_package = os.environ | {"PYTHONPATH": str(folder / "src")}
-    before = seconds_to_run(BIN / "jupyter-book", "build", "-W", "--all", folder, env=its_own_package)
-    now = seconds_to_run(*MAKE, "clean", "book")
-    yield "A clean `make book`", f"{now:.0f}", f"{before:.0f}, as at {BASELINE}", met(now <= before)
+def seconds_to_build(tree: Path) -> float:
+    """A clean build of the book in `tree`, with that tree's own package and our dependencies."""
+    its_own_package = os.environ | {"PYTHONPATH": str(tree / "src")}
+    return seconds_to_run(*MAKE, "-C", tree, "clean", "book", env=its_own_package)
+
+
+def build_rows(commit: str | None) -> Iterator[tuple[str, ...]]:
+    if commit is not None:
+        yield f"A clean `make book`, at {commit}", f"{seconds_to_build(tree_of(commit)):.0f}", ""
+    yield "A clean `make book`", f"{seconds_to_build(ROOT):.0f}", ""
     serving = seconds_to_serve()
-    yield "`make serve`, nothing changed", f"{serving:.1f}", "5", met(serving < 5)
+    yield "`make serve`, nothing changed", f"{serving:.1f}", f"{met(serving < 5)}: under 5"
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        report("The book", ("Work", "Seconds", "At most", "Target"), build_rows(Path(folder)))
+    report("The book", ("Work", "Seconds", "Target"), build_rows(commit_asked_for(__doc__)))
     headings = ("Panel", "Python's start, s", "Answer, ms", "Slowest of nine", "100 ms")
     report("Planning panels in Chromium", headings, panel_rows(ROOT / "_build" / "html"))
     report("Numeric widgets: a change to its new image", ("Widget", "ms", "500 ms"), widget_rows())

@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from timing import BASELINE, medians, met, released, report, times
+from timing import commit_asked_for, medians, met, operators_at, report, than, times
 
 from opsbook import Buffer, Plan, ops, search
 
@@ -41,12 +41,13 @@ def verdicts(solve: Callable[..., Any], arguments: list[dict[str, Any]]) -> list
     return [solve(**call).ok for call in arguments]
 
 
-def plan_rows() -> Iterator[tuple[str, ...]]:
+def plan_rows(commit: str | None) -> Iterator[list[str]]:
+    packages = [ops] if commit is None else [ops, operators_at(commit)]
     for name, arguments in calls().items():
-        solves = [getattr(package, name.partition(",")[0]).solve for package in (ops, released())]
-        now, then = medians(*(partial(verdicts, solve, arguments) for solve in solves), runs=15)
-        target = met(then >= 4 * now) if solves[1](**arguments[0]).ub_used else "no verdict then"
-        yield name, f"{1000 * PLANS / now:,.0f}", f"{1000 * PLANS / then:,.0f}", times(then / now), target
+        operator = name.partition(",")[0]
+        works = [partial(verdicts, getattr(package, operator).solve, arguments) for package in packages]
+        now, *others = medians(*works, runs=15)
+        yield [name, f"{1000 * PLANS / now:,.0f}", *(times(then / now) for then in others)]
 
 
 def own_kernel(n: int, tile: int) -> Plan:
@@ -79,7 +80,7 @@ def command_row() -> tuple[str, ...]:
 
 
 if __name__ == "__main__":
-    headings = ("Plans", "A second", f"At {BASELINE}", "Faster by", "4x")
-    report("Plans with their verdict, on one core", headings, plan_rows())
+    commit = commit_asked_for(__doc__)
+    report("Plans with their verdict, on one core", ["Plans", "A second", *than(commit)], plan_rows(commit))
     report("Searches", ("Search", "4,000 calls, s", "40,000 calls, s", "Growth"), search_rows())
     report("The command line", ("Command", "ms", "300 ms"), [command_row()])

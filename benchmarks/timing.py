@@ -1,5 +1,6 @@
-"""What the benchmarks share: a timer, the baseline's package, and tables to paste into book/performance.md."""
+"""What the benchmarks share: a timer, another commit to compare with, and tables to paste into book/performance.md."""
 
+import argparse
 import atexit
 import io
 import re
@@ -18,7 +19,6 @@ from random import Random
 from types import ModuleType
 from typing import Any
 
-BASELINE = "298446e"
 ROOT = Path(__file__).parent.parent
 _FIGURE = re.compile(r"[0-9.,]*x?")
 
@@ -49,22 +49,46 @@ def report(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:.{0 if ratio >= 9.95 else 1 if ratio >= 1.995 else 2}f}x"
+    if ratio >= 9.95:
+        return f"{ratio:.0f}x"
+    return f"{ratio:.1f}x" if ratio >= 1.995 else f"{ratio:.2f}x"
 
 
 def met(holds: bool) -> str:
     return "met" if holds else "MISSED"
 
 
+def commit_asked_for(description: str | None) -> str | None:
+    """Reads the command line, whose one flag names a commit to compare with."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--against", metavar="COMMIT", help="also time this commit of opsbook, and print the ratio")
+    commit = parser.parse_args().against
+    if commit is not None:
+        tree_of(commit)  # so that a wrong name fails before anything is measured
+    return commit
+
+
+def than(commit: str | None) -> list[str]:
+    """The heading of the column that says how many times as fast as `commit` we are, if there is one."""
+    return [] if commit is None else [f"Than {commit}"]
+
+
 @cache
-def released() -> ModuleType:
-    """The operators of the commit that the targets are measured against, as another package in this process."""
+def tree_of(commit: str) -> Path:
+    """A temporary folder with the commit's files."""
+    archive = subprocess.run(["git", "archive", "--format=zip", "--", commit], capture_output=True, cwd=ROOT)
+    if archive.returncode:
+        raise SystemExit(f"this clone has no commit {commit}")
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
-    archive = subprocess.run(["git", "archive", "--format=zip", f"{BASELINE}:src"], capture_output=True, cwd=ROOT)
-    if archive.returncode:
-        raise SystemExit(f"the benchmarks need a clone that has commit {BASELINE}")
     zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(folder)
-    Path(folder, "opsbook").rename(Path(folder, "opsbook_baseline"))
-    sys.path.append(folder)
-    return import_module("opsbook_baseline.ops")
+    return Path(folder)
+
+
+@cache
+def operators_at(commit: str) -> ModuleType:
+    """The commit's `opsbook.ops`, under another name, so that it can take turns with today's in one process."""
+    tree = tree_of(commit)
+    shutil.copytree(tree / "src" / "opsbook", tree / "beside" / "other_opsbook")
+    sys.path.append(str(tree / "beside"))
+    return import_module("other_opsbook.ops")
