@@ -7,8 +7,8 @@ from typing import Any
 
 from ..ops.declaration import Interface
 from ..search.hunting import Hunt
+from ..search.pacing import DEFAULT_CALLS
 from ..search.rows import Search
-from ..search.shrinking import DEFAULT_CALLS
 from ..search.space import parse_parameters
 from ..search.sweeping import Sweep
 from ..search.tuning import Tuning

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ..hardware.integers import ceil_div
@@ -24,21 +25,30 @@ CARRIES_OVER = (
     "the body of a core.range seems to carry a value over from one turn to the next. A long run skips turns, and would "
     "be misjudged. Work each offset and count out from the loop's own value"
 )
-_allowed: ContextVar[int | None] = ContextVar("allowed", default=None)
+
+
+@dataclass
+class Allowance:
+    steps: int | None  # the most that one launch may follow
+    used: int = 0
+
+
+_allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 
 
 @contextmanager
-def at_most(steps: int | None) -> Iterator[None]:
-    """Lower the step limit of every launch within. A search uses this to share its effort among its calls."""
-    token = _allowed.set(steps)
+def at_most(steps: int | None) -> Iterator[Allowance]:
+    """Lower the step limit of every launch within, and count their steps. This is how a search shares its effort."""
+    allowance = Allowance(steps)
+    token = _allowance.set(allowance)
     try:
-        yield
+        yield allowance
     finally:
-        _allowed.reset(token)
+        _allowance.reset(token)
 
 
-def step_limit(own: int) -> int:
-    return min(own, _allowed.get() or own)
+def current_allowance() -> Allowance:
+    return _allowance.get() or Allowance(None)
 
 
 class OutOfSteps(BaseException):

@@ -17,7 +17,7 @@ from ..text.spelling import Shape, ShapeLike
 from . import sharing
 from .core import Core
 from .findings import Log, codes_to_ignore, readers_line, slip, whole
-from .following import CARRIES_OVER, DEFAULT_STEPS, ENDS, NEED_EVERY_CORE, OutOfSteps, Trace, step_limit
+from .following import CARRIES_OVER, DEFAULT_STEPS, ENDS, NEED_EVERY_CORE, OutOfSteps, Trace, current_allowance
 from .plan import DryPlan, shown_buffers
 from .tensors import GlobalMemory, Tensor, dtype_named
 from .written import Written
@@ -142,7 +142,7 @@ class DryRun:
             raise slip(f"the kernel must be a function that takes a core, not {quoted(kernel)}")
         if blocks < 1:
             raise ImpossibleSize(f"{readers_line()}: a kernel is launched on at least 1 block, not {blocks:,}")
-        limit, log, notes = step_limit(self._steps), Log(), []
+        limit, log, notes = min(self._steps, current_allowance().steps or self._steps), Log(), []
         log.merge(self._host_log)
 
         ends = trace = self._follow(kernel, blocks, Trace(limit, ends_only=True))
@@ -159,6 +159,7 @@ class DryRun:
             with suppress(OutOfSteps):
                 written, work = self._compare_cores(trace, shown, log)
                 steps += work // _WORK_IN_A_STEP
+                current_allowance().used += work // _WORK_IN_A_STEP
         sharing.check_syncs(trace, blocks, self.cores, log)
 
         if trace is not ends and (log.entries or ends.log.entries):
@@ -221,6 +222,7 @@ class DryRun:
                     trace.limit = max(limit, trace.steps + limit // 2)
         finally:
             trace.limit, self._trace = limit, None
+            current_allowance().used += trace.steps
         return trace
 
     def _compare_cores(self, trace: Trace, shown: GlobalMemory, log: Log) -> tuple[Written, int]:

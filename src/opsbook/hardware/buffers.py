@@ -14,9 +14,13 @@ Severity = Literal["error", "warning", "note"]
 _VAST = 2**256
 
 
+def _is_plain(value: Any, least: int) -> bool:
+    return type(value) is int and value >= least
+
+
 def worked_out_size(name: str, value: Any, least: int = 0) -> int:
     """A size that a host has worked out. If it is wrong, that is the host's fault and not a refusal of the call."""
-    if type(value) is int and value >= least:
+    if _is_plain(value, least):
         return value
     try:
         size = parse_int(name, value, -_VAST, _VAST)
@@ -42,9 +46,12 @@ class Buffer:
     touched: int | None = None
 
     def __post_init__(self) -> None:
-        self.size = worked_out_size(f"the size of buffer {self.name!r}", self.size)
-        self.copies = worked_out_size(f"the copies of buffer {self.name!r}", self.copies, 1)
-        if self.touched is not None:
+        # A search builds millions of these, so a name is spelled out only for a value that needs a second look.
+        if not _is_plain(self.size, 0):
+            self.size = worked_out_size(f"the size of buffer {self.name!r}", self.size)
+        if not _is_plain(self.copies, 1):
+            self.copies = worked_out_size(f"the copies of buffer {self.name!r}", self.copies, 1)
+        if self.touched is not None and not _is_plain(self.touched, 0):
             self.touched = worked_out_size(f"the bytes touched of buffer {self.name!r}", self.touched)
 
     @property

@@ -1,18 +1,24 @@
 """Look for calls with an error or a warning, and shrink them. It knows no bug: it only calls `solve`."""
 
-import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..dry.following import CARRIES_OVER, ENDS, NEED_EVERY_CORE
 from ..hardware.buffers import Finding
-from ..ops.declaration import Interface
+from ..ops import find_operator
+from ..ops.declaration import Interface, Operator
 from ..text.display import Block, Line, Verbatim, counted
+from ..text.spelling import typed
+from .conditions import Conditions
 from .links import Link, command_for, query_for
-from .rows import Op, Row, completed, label_of, tally
-from .shrinking import Smallest
+from .rows import Op, Row, Search, attempt, completed, label_of, tally
+from .shrinking import Smallest, Tried
+from .space import OneOf
+
+_MOST_REASONS = 1000
 
 
 @dataclass
@@ -21,15 +27,24 @@ class Failure(Row):
 
     Attributes:
         finding: The error or warning that it is the smallest example of.
-        command: The command, or for a function that is in no file the call, that shows it.
+        command: The command that shows it or, where no command can, the Python call.
         link: The address of the book's panel with this call in it, or None for a function of your own.
-        settings: The values with which it was seen, of each parameter for which those are not all that were tried.
+        settings: The values with which it was seen, of each parameter whose other values seem to prevent it. A
+            parameter is left out where that could be chance.
+        worst_excess: The largest ``excess`` that this finding had in any call, or None if it has none.
     """
 
     finding: Finding
     command: str
     link: str | None
     settings: dict[str, list[str]]
+    worst_excess: int | None
+    worst_command: str
+
+
+class _Worst(NamedTuple):
+    excess: int
+    row: Row
 
 
 @dataclass(frozen=True)
@@ -47,8 +62,12 @@ def _labels(row: Row) -> list[str]:
     return [label_of(finding) for finding in row.faults]
 
 
-class Hunt(Smallest):
-    """What ``hunt`` returns. It is true if it found nothing.
+def _is_partly_checked(row: Row) -> bool:
+    return bool(row.plan and row.plan.steps and row.plan._unchecked)
+
+
+class Hunt(Search):
+    """What ``hunt`` returns. It is true if it found nothing, and checked at least one call whole.
 
     Attributes:
         failures: The smallest ``Failure`` found for each distinct error or warning, errors first.
@@ -58,57 +77,169 @@ class Hunt(Smallest):
     """
 
     def __init__(self, op: Op | Interface, parameters: Mapping[str, Any], seed: int, calls: int | None) -> None:
-        super().__init__(op, _labels, parameters, seed, calls)
+        op = find_operator(op) if isinstance(op, str) else op
+        super().__init__(op, parameters, others=tuple(op.searched) if isinstance(op, Operator) else ())
+        self._smallest = Smallest(self.op, _labels, parameters, seed, calls)
+        self.space, self.seed = self._smallest.space, self._smallest.seed
+        # The settings are the parameters that have alternatives, and are no shapes.
+        shapes = [param.name for param in self.op.params if param.kind == "shape"]
+        alternatives = [name for name, node in self.space.nodes.items() if isinstance(node, OneOf)]
+        self._settings = [name for name in alternatives if name not in shapes]
+        self._conditions = Conditions()
+        self._worst: dict[Hashable, _Worst] = {}
+        self._reasons: dict[str, Counter[str]] = {"refused": Counter(), "not_modelled": Counter()}
+        self._partly_checked = 0
+
+    # Searching
+
+    def _work(self) -> Iterator[float]:
+        for tried in self._smallest.tries():
+            self._record(tried)
+            yield self._smallest.done
+        if not (self.counts["fits"] or self.counts["suspect"] or self.counts["fails"] or self._partly_checked):
+            reasons = self._reasons["refused"] + self._reasons["not_modelled"]
+            raise ValueError(
+                f"nothing was checked: all {counted(self.calls, 'call')} were refused or not modelled. "
+                f"The commonest reason: {reasons.most_common(1)[0][0]}"
+            )
+        for label in self._smallest.examples:
+            self._follow_further(label)
+            yield 1
+
+    def _record(self, tried: Tried) -> None:
+        row = tried.row
+        self.counts[row.verdict] += 1
+        if _is_partly_checked(row):
+            self._partly_checked += 1
+        elif row.verdict in self._reasons:
+            reasons = self._reasons[row.verdict]
+            if row.reason in reasons or len(reasons) < _MOST_REASONS:
+                reasons[row.reason] += 1
+        if row.verdict in self._reasons:
+            return
+        # An operator's plan has the plain spellings, and a number for what was given as a function.
+        arguments = row.plan.arguments if row.plan and isinstance(self.op, Operator) else row.arguments
+        self._conditions.add(tried, {name: typed(arguments[name]) or "default" for name in self._settings})
+        for finding in row.faults:
+            label = label_of(finding)
+            if finding.excess and (label not in self._worst or finding.excess > self._worst[label].excess):
+                self._worst[label] = _Worst(finding.excess, row)
+
+    def _follow_further(self, label: Hashable) -> None:
+        """A dry run in a hunt gets few steps. An example should be just what the reader sees on calling it."""
+        example = self._smallest.examples[label]
+        if not _is_partly_checked(example.row):
+            return
+        row = attempt(self.op.function, example.row.arguments)
+        if row.crash:  # the steps between the ends have a crash, which is the next thing to mend in any case
+            return
+        if label not in _labels(row):
+            call = command_for(self.op, row)
+            raise ValueError(f"{call} has {label} only when turns are skipped, so {CARRIES_OVER}")
+        self._smallest.examples[label] = example._replace(row=row)
+
+    # The result
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.finished and self._smallest.in_order
+
+    @property
+    def _all_checked(self) -> bool:
+        return self.exhaustive and not self.counts["not_modelled"] and not self._partly_checked
 
     def _failure(self, label: Hashable, row: Row) -> Failure:
         finding = next(finding for finding in row.faults if label_of(finding) == label)
-        tried, query = self._seen_with[None], query_for(self.op, row)
-        settings = {at: sorted(seen) for at, seen in self._seen_with[label].items() if len(seen) < len(tried[at])}
-        command, link = command_for(self.op, row), query and Link(query).address
-        return Failure(**vars(row), finding=finding, command=command, link=link, settings=settings)
+        worst = self._worst.get(label, _Worst(0, row))
+        if worst.excess <= (finding.excess or 0):
+            worst = _Worst(finding.excess or 0, row)
+        query = query_for(self.op, row)
+        return Failure(
+            **vars(row),
+            finding=finding,
+            command=command_for(self.op, row),
+            link=query and Link(query).address,
+            settings=self._conditions.of(label, exhaustive=self.exhaustive),
+            worst_excess=worst.excess or None,
+            worst_command=command_for(self.op, worst.row),
+        )
 
     @property
     def failures(self) -> list[Failure]:
-        listed = [self._failure(label, self.found[label]) for label in sorted(self.found, key=self._sizes.__getitem__)]
+        by_size = sorted(self._smallest.examples.items(), key=lambda item: item[1].size)
+        listed = [self._failure(label, example.row) for label, example in by_size]
         return sorted(listed, key=lambda failure: failure.finding.severity != "error")
 
     def __bool__(self) -> bool:
-        return self.finished and not self.found
+        return self.finished and not self._smallest.examples and self.counts["fits"] > 0
+
+    # Showing it
+
+    def _calls_made(self) -> str:
+        calls = counted(self.calls, "call")
+        if self.finished:
+            return f"all {calls}" if self.exhaustive else calls
+        if self._smallest.in_order:
+            return f"{calls} of {self.space.count:,}, so far"
+        pace = self._smallest.pace
+        return f"{calls}, so far" if pace.steps else f"{calls} of {pace.most_calls:,}, so far"
 
     def _summary(self) -> Line:
-        severities = Counter(failure.finding.severity for failure in self.failures)
-        calls = f"all {counted(self.calls, 'call')}" if self.exhaustive else counted(self.calls, "call")
-        calls += "" if self.finished else f" of {min(self.effort, self.space.count):,}, so far"
+        severities, calls = Counter(failure.finding.severity for failure in self.failures), self._calls_made()
         if severities:
             found = " and ".join(counted(count, severity) for severity, count in severities.items())
             return Line(f"{found}, in {calls}.", self.op.name, "error" if "error" in severities else "warning")
-        if self.exhaustive and not self.counts["not_modelled"]:
+        if self._all_checked:
             return Line(f"no error or warning in {calls}: every point was tried.", self.op.name, "good")
-        why = "some are not modelled" if self.exhaustive else "other calls were not tried"
+        if not self.exhaustive:
+            why = "other calls were not tried"
+        elif self._partly_checked:
+            why = "some were only partly checked"
+        else:
+            why = "some are not modelled"
         return Line(f"no error or warning in {calls}. This is no proof: {why}.", self.op.name, "note")
+
+    def _example(self, failures: list[Failure]) -> Iterator[Block]:
+        """Some findings, and the one call that is the smallest example of them all."""
+        for failure in failures:
+            yield from failure.finding._blocks(label_of(failure.finding))
+        first = failures[0]
+        size = counted(first.plan._elements, "element") if first.plan else "The smallest call"
+        details: list[Block] = [Verbatim(first.command, size)]
+        for failure in failures:
+            if failure.worst_excess and failure.worst_command != failure.command:
+                which = f" for {label_of(failure.finding)}" if len(failures) > 1 else ""
+                worst = f"The worst seen{which}, {counted(failure.worst_excess, 'byte')}"
+                details.append(Verbatim(failure.worst_command, worst))
+        if first.settings:
+            seen = "; ".join(f"{name} {'/'.join(values)}" for name, values in first.settings.items())
+            details.append(Line(seen, "Seen only with"))
+        if query := query_for(self.op, first):
+            details.append(Link(query))
+        yield _Indented(details)
 
     def _blocks(self) -> Iterable[Block]:
         yield self._summary()
         for _, sharing in groupby(self.failures, lambda failure: (failure.command, failure.settings)):
-            for failure in sharing:
-                finding = failure.finding
-                yield Line(finding.message, f"{finding.severity} ({label_of(finding)})", finding.severity)
-            view = failure.plan.view if failure.plan else ()
-            details: list[Block] = [Verbatim(failure.command, counted(math.prod(view), "element"))]
-            if failure.settings:
-                seen = "; ".join(f"{name} {'/'.join(values)}" for name, values in failure.settings.items())
-                details.append(Line(seen, "Seen only with"))
-            if query := query_for(self.op, failure):
-                details.append(Link(query))
-            yield _Indented(details)
-        yield Line(f"{self.space}{'' if self.space.count <= self.effort else f'; seed {self.seed}'}.", "Tried")
+            yield from self._example(list(sharing))
+        yield Line(f"{self.space}." if self._smallest.in_order else f"{self.space}; seed {self.seed}.", "Tried")
         yield Line(f"{tally(self.counts) or 'none yet'}.", "Calls")
+        for reason, _ in self._reasons["not_modelled"].most_common(1):
+            yield Line(reason, "Not modelled, for example", "note")
+        if self._partly_checked:
+            yield Line(
+                f"{counted(self._partly_checked, 'call')} would have taken too many steps. Of those it followed only "
+                f"{ENDS}, and did not look for {NEED_EVERY_CORE} or unequal counts of sync_all.",
+                "Partly checked",
+                "note",
+            )
 
     def _json(self) -> dict[str, Any]:
-        names = ("arguments", "verdict", "command", "link", "settings")
+        names = ("arguments", "verdict", "command", "link", "settings", "worst_excess", "worst_command")
         return {
             "operator": self.op.name,
             **{name: getattr(self, name) for name in ("calls", "exhaustive", "finished", "seed", "counts")},
+            "partly_checked": self._partly_checked,
             "ranges": {name: str(node) for name, node in self.space.nodes.items()},
             "failures": [
                 {name: getattr(failure, name) for name in names}
@@ -128,6 +259,10 @@ def hunt(op: Op, *, seed: int = 0, calls: int | None = None, **parameters: Any) 
     left out are searched too; the chip, the revision and patches are not. It makes ``calls`` calls, by default 40,000
     and at most 10 million, or tries every point if there are no more. The same ``seed`` gives the same result.
 
-    A refused call is counted. If no call gives a plan that can be checked, this raises ``ValueError``.
+    A dry run costs more. With no ``calls``, a hunt of one ends after 1.8 million steps, which is about 15 seconds. It
+    follows small calls whole and most large ones only at their ends, and counts those as not modelled.
+
+    A refused call is counted. An ``ArithmeticError``, a failed ``assert`` or an impossible size in your function is an
+    error finding; any other exception ends the hunt. If no call can be checked, this raises ``ValueError``.
     """
     return completed(Hunt(op, parameters, seed, calls))

@@ -1,81 +1,157 @@
-"""Random calls, and random changes to a call."""
+"""Random calls, and random changes to a call.
+
+A call is a set of genes: its sizes (`Numbers`) and its settings (`OneOf`). A change forgets some and draws them again.
+"""
 
 import math
 from random import Random
 
 from .space import Genes, Node, Numbers, OneOf
 
+_MOST_VOLUME = 2**40
+_NUDGES = (-1, 0, 0, 0, 1)
+
+
+def volume(genes: Genes) -> int:
+    """The product of a call's sizes."""
+    return math.prod([value for node, value in genes.items() if value > 1 and isinstance(node, Numbers)])
+
+
+# Drawing
+
 
 def _log_uniform(rng: Random, low: float, high: float) -> int:
-    return int(low * (max(low, high + 1) / low) ** rng.random())
+    """Each order of magnitude is as likely as any other."""
+    ratio = max(low, high + 1) / low
+    return int(low * ratio ** rng.random())
 
 
-def _rounded(rng: Random, value: int) -> int:
+def _perhaps_rounded(rng: Random, value: int) -> int:
     """Tilings change at multiples of powers of two, so half of all draws land on one, or beside it."""
     chance = rng.random()
     if chance < 0.5:
         return value
-    power = value.bit_length() - 1 if chance < 0.65 else int(rng.random() * min(value.bit_length(), 9))
-    return (value >> max(power, 0) << max(power, 0)) + (-1, 0, 0, 0, 1)[int(rng.random() * 5)]
+    top_bit = max(value.bit_length() - 1, 0)
+    # Down to a power of two, or else to a multiple of one that is at most 256.
+    power = top_bit if chance < 0.65 else int(rng.random() * min(value.bit_length(), 9))
+    nudge = _NUDGES[int(rng.random() * len(_NUDGES))]
+    return value - value % 2**power + nudge
 
 
-def _size(rng: Random, numbers: Numbers, most: float) -> int:
-    shift, chance = max(0, 1 - numbers.low), rng.random()
+def _draw_size(rng: Random, numbers: Numbers, most: float) -> int:
+    highest, chance = min(most, numbers.high), rng.random()
+    if chance < 0.12:
+        return numbers.low
     if chance < 0.16:
-        return numbers.low if chance < 0.12 else numbers.near(int(min(most, numbers.high)))
-    return numbers.near(_rounded(rng, _log_uniform(rng, numbers.low + shift, min(numbers.high, most) + shift)) - shift)
+        return numbers.near(int(highest))
+    shift = max(0, 1 - numbers.low)  # a logarithm needs positive numbers
+    drawn = _log_uniform(rng, numbers.low + shift, highest + shift)
+    return numbers.near(_perhaps_rounded(rng, drawn) - shift)
 
 
-def volume(genes: Genes) -> int:
-    return math.prod([value for node, value in genes.items() if value > 1 and isinstance(node, Numbers)])
-
-
-def _completed(root: Node, kept: Genes, rng: Random, room: float | None) -> Genes:
-    """Draws what `kept` lacks. With `room`, all the numbers multiply to about that."""
+def _completed(root: Node, kept: Genes, rng: Random, wanted_volume: float | None) -> Genes:
+    """Draws what `kept` lacks. With `wanted_volume`, all the sizes multiply to about that."""
     genes: Genes = {}
-    free: list[Numbers] = []
-    root.settle(kept, genes, rng, free)
-    left = math.inf if room is None else room / volume(genes)
-    rng.shuffle(free)
-    for numbers in free:
-        if room is not None and numbers is free[-1]:
-            genes[numbers] = numbers.near(_rounded(rng, int(left)))
+    missing: list[Numbers] = []
+    root.settle(kept, genes, rng, missing)
+    room = math.inf if wanted_volume is None else wanted_volume / volume(genes)
+    rng.shuffle(missing)
+    for numbers in missing:
+        if wanted_volume is not None and numbers is missing[-1]:
+            genes[numbers] = numbers.near(_perhaps_rounded(rng, int(room)))
         else:
-            genes[numbers] = _size(rng, numbers, left)
-        left /= max(1, genes[numbers])
+            genes[numbers] = _draw_size(rng, numbers, room)
+        room /= max(1, genes[numbers])
     return genes
 
 
-def _without(genes: Genes, kind: type[Node], rng: Random | None = None) -> Genes:
-    """Less every gene of a kind or, with `rng`, one of them."""
-    nodes = [node for node in genes if isinstance(node, kind)]
+# Forgetting
+
+
+def _sizes(genes: Genes) -> list[Numbers]:
+    return [node for node in genes if isinstance(node, Numbers)]
+
+
+def _without_sizes(genes: Genes) -> Genes:
+    return {node: value for node, value in genes.items() if not isinstance(node, Numbers)}
+
+
+def _without_one(genes: Genes, kind: type[Node], rng: Random) -> Genes:
     kept = genes.copy()
-    for node in [rng.choice(nodes)] if rng and nodes else nodes:
-        del kept[node]
+    if nodes := [node for node in genes if isinstance(node, kind)]:
+        del kept[rng.choice(nodes)]
     return kept
+
+
+def _perhaps_without_a_setting(genes: Genes, rng: Random, chance: float) -> Genes:
+    return _without_one(genes, OneOf, rng) if rng.random() < chance else genes
 
 
 def fresh(root: Node, rng: Random, like: Genes | None = None) -> Genes:
     """Any call; or one with most of the settings of `like`, and other sizes."""
-    kept = {} if like is None else _without(like, Numbers, rng if rng.random() < 0.3 else None)
-    kept = _without(kept, OneOf, rng) if rng.random() < 0.4 else kept
-    return _completed(root, kept, rng, _log_uniform(rng, 1, 2**40) if rng.random() < 0.5 else None)
+    kept: Genes = {}
+    if like is not None:
+        kept = _without_one(like, Numbers, rng) if rng.random() < 0.3 else _without_sizes(like)
+    kept = _perhaps_without_a_setting(kept, rng, 0.4)
+    wanted_volume = _log_uniform(rng, 1, _MOST_VOLUME) if rng.random() < 0.5 else None
+    return _completed(root, kept, rng, wanted_volume)
 
 
-def smaller(root: Node, rng: Random, genes: Genes) -> Genes:
-    """A call that might show what `genes` shows, in less.
+# Shrinking. Each move is given the fraction of a size, or of the volume, that it might take off.
 
-    Failure is not monotonic in a shape, so besides shrinking one size this trades sizes against each other.
-    """
-    chance, sizes = rng.random(), [node for node in genes if isinstance(node, Numbers)]
-    cut = 1 - 2.0 ** (-rng.random() * (12 if rng.random() < 0.7 else 40))  # mostly a little, sometimes a lot
-    if chance < 0.15 or not sizes:
-        kept = _without(genes, OneOf, rng)
-        return _completed(root, _without(kept, OneOf, rng) if rng.random() < 0.5 else kept, rng, volume(genes))
-    if chance < 0.45:
-        one = rng.choice(sizes)
-        wanted = one.low if chance < 0.19 else genes[one] - 1 - int(genes[one] * (1 - cut))
-        return genes | {one: one.near(_rounded(rng, wanted) if chance > 0.38 else wanted)}
-    kept = _without(genes, Numbers) if chance < 0.7 else _without(_without(genes, Numbers, rng), Numbers, rng)
-    kept = _without(kept, OneOf, rng) if rng.random() < 0.3 else kept
-    return _completed(root, kept, rng, volume(genes) * rng.choice((cut, 0.5 + 0.5 * rng.random(), rng.random() ** 3)))
+
+def _change_a_setting(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
+    kept = _perhaps_without_a_setting(_without_one(genes, OneOf, rng), rng, 0.5)
+    return _completed(root, kept, rng, volume(genes))
+
+
+def _make_one_size_least(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
+    size = rng.choice(_sizes(genes))
+    return genes | {size: size.low}
+
+
+def _cut_one_size(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
+    size = rng.choice(_sizes(genes))
+    return genes | {size: size.near(genes[size] - 1 - int(genes[size] * cut))}
+
+
+def _cut_and_round_one_size(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
+    size = rng.choice(_sizes(genes))
+    return genes | {size: size.near(_perhaps_rounded(rng, genes[size] - 1 - int(genes[size] * cut)))}
+
+
+def _redraw_every_size(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
+    return _refilled(root, rng, _without_sizes(genes), volume(genes), cut)
+
+
+def _redraw_two_sizes(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
+    kept = _without_one(_without_one(genes, Numbers, rng), Numbers, rng)
+    return _refilled(root, rng, kept, volume(genes), cut)
+
+
+def _refilled(root: Node, rng: Random, kept: Genes, old_volume: int, cut: float) -> Genes:
+    kept = _perhaps_without_a_setting(kept, rng, 0.3)
+    as_cut, at_least_half, much_less = 1 - cut, 0.5 + 0.5 * rng.random(), rng.random() ** 3
+    return _completed(root, kept, rng, old_volume * rng.choice((as_cut, at_least_half, much_less)))
+
+
+# With their weights. Failure is not monotonic in a shape, so over half of the moves trade sizes against each other.
+MOVES = {
+    _change_a_setting: 15,
+    _make_one_size_least: 4,
+    _cut_one_size: 19,
+    _cut_and_round_one_size: 7,
+    _redraw_every_size: 25,
+    _redraw_two_sizes: 30,
+}
+
+
+def smaller(root: Node, rng: Random, genes: Genes, *, boldly: bool = False) -> Genes:
+    """A call that might show what `genes` shows, in less. `boldly` is for calls that cost too much to try many."""
+    (move,) = rng.choices(list(MOVES), list(MOVES.values()))
+    depth = rng.random()
+    halvings = depth * (12 if rng.random() < 0.7 else 40)  # so a cut is anything from all of a size to a hair
+    cut = 0.2 + 0.6 * depth if boldly else 2.0**-halvings
+    if not _sizes(genes):
+        move = _change_a_setting
+    return move(root, rng, genes, cut)
