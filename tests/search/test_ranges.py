@@ -63,12 +63,13 @@ def test_a_search_and_tile_agree_on_every_shape():
             refused += 1
             continue
         singly = [around.format(between.join(sizes)) for sizes in itertools.product(*(one for _, one in dimensions))]
-        assert shapes[0] == parse_shape(singly[0]), text
         for shape, one in zip(shapes, singly, strict=True):
             try:
                 assert shape == parse_shape(one), text
-            except Rejected as refusal:  # 1/2*16,128 cannot be read otherwise, though 2*16,128 alone can
-                assert "thousands" in str(refusal), text
+            except Rejected as refusal:
+                # A single shape may raise a doubt that the search's text does not: 0x28 of 0..8x28, or 2*16,128
+                # of 1/2*16,128.
+                assert "hexadecimal" in str(refusal) or ("thousands" in str(refusal) and one != singly[0]), text
         agreed += 1
     assert agreed > 1000 and refused > 300
 
@@ -180,3 +181,14 @@ def test_one_value_is_read_as_tile_reads_it(operator):
     for param in operator.params:
         for text in filter(None, (param.example, *param.choices)):
             assert parse_parameters([param], {param.name: text}) == {param.name: param.value(text)}
+
+
+@pytest.mark.parametrize(
+    "slip", [{"dtype": ["bf16", "fp61"]}, {"round_mode": ["rint", "flor"]}, {"revision": ["after", "befor"]}]
+)
+def test_a_misspelled_alternative_is_not_counted_as_a_refused_call(slip):
+    call = {"shape": (4, 64), "dtype": "bf16", "dst": "e4m3"}
+    with pytest.raises(Rejected, match=r"fp61|flor|befor'"):
+        search.hunt("mx_quant", **call | slip)
+    assert search.sweep("mx_quant", **call | {"dtype": ["DT_BF16", "int8"]}).counts["refused"] == 1
+    assert search.sweep("compare_v2", shape=(1, 8), dtype="half", mode=["CMPMODE::GT", "le"]).calls == 2

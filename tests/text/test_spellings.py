@@ -235,7 +235,7 @@ def test_an_unknown_chip():
         parse_chip("Ascend910B9")
 
 
-@pytest.mark.parametrize("name", ["Ascend960", "昇腾 970", "Ascend960PR_9699", "A6", 960])
+@pytest.mark.parametrize("name", ["Ascend960", "昇腾 970", "Ascend960PR_9699", "A6", 960, "950,Ascend960"])
 def test_a_chip_newer_than_ours(name):
     with pytest.raises(ValueError, match="newer than any that opsbook knows"):
         parse_chip(name)

@@ -133,10 +133,11 @@ def parse_chip(value: str | int) -> Chip:
     """The chip that a family, a SoC name or an architecture stands for."""
     if found := FAMILIES.get(str(value)) or _find(str(value)):
         return found
-    if _NEWER.fullmatch(_squeezed(_bare(str(value)[:_LONGEST_TEXT]))):
+    words = re.split(r"[\s,;/]+", _bare(str(value)[:_LONGEST_TEXT]))
+    if newer := [word for word in words if _NEWER.fullmatch(_squeezed(word))]:
         raise ValueError(
-            f"the chip {quoted(value)} is newer than any that opsbook knows; the newest is the 950. To try its sizes "
-            "with the 950's rules, give the chip 950 with ub_size and cores"
+            f"the chip {quoted(newer[0])} is newer than any that opsbook knows; the newest is the 950. "
+            "To try its sizes with the 950's rules, give the chip 950 with ub_size and cores"
         )
     raise ValueError(
         f"unknown chip {quoted(value)}; give a family ({', '.join(FAMILIES)}), "

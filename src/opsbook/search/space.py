@@ -1,14 +1,16 @@
 """The calls that a search may make: a tree of alternatives, tuples and runs of numbers."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
+from ..hardware.dtypes import DTYPES, parse_dtype
 from ..ops.params import Param
 from ..text.errors import quoted
-from ..text.spelling import MAX_RANK, typed
+from ..text.spelling import MAX_RANK, parse_choice, typed
 from .ranges import parse_parameters as parse_parameters
 from .ranges import parse_values as parse_values
 
@@ -188,11 +190,26 @@ def _require_one_meaning(param: Param, value: Any) -> None:
         raise ValueError(f"{param.name} takes one value at a time: write those to try as a list, not {quoted(value)}")
 
 
+def _require_known_words(param: Param, value: Any) -> None:
+    """An operator would refuse a misspelled alternative call by call, and the search would still seem complete."""
+    is_an_operators = bool(param.choices) and not param.reader.choices and param.name != "chip"
+    if not is_an_operators or not isinstance(value, list):
+        return
+    for word in value:
+        if not isinstance(word, str) or re.fullmatch(r"[0-9a-fA-F]{7,40}|[0-9]+", word):  # a commit, or a dtype's code
+            continue
+        if param.choices[0] in DTYPES:
+            parse_dtype(word)
+        elif param.kind == "text":
+            parse_choice(param.name, word.rpartition("::")[2], param.choices)
+
+
 def _given(param: Param, value: Any) -> Any:
     value = _plain(value)
     if param.kind == "shape" and isinstance(value, str):
         return parse_values(param, value)
     _require_one_meaning(param, value)
+    _require_known_words(param, value)
     return value
 
 
