@@ -1,12 +1,14 @@
 """nbval sees only the options that a notebook starts with, so these drive all the others."""
 
+import threading
 from typing import Literal
 
 import ipywidgets
 import numpy as np
 import pytest
+from widget_use import type_into, wait_until
 
-from opsbook import Buffer, Plan, explore
+from opsbook import Buffer, NotModelled, Plan, Rejected, explore
 from opsbook.explore.widgets import PANELS
 from opsbook.ops import mx_quant
 from opsbook.search.links import STATIC_SITE
@@ -35,11 +37,12 @@ REFUSED = {
     },
     ("infer_shape", "revision", "before"): "do not broadcast",
 }
+LABELS = ("Refused", "Not modelled", "Check the input", "Error")
 QUICK = {"hunt": {"calls": 100}, "tune": {"flags": "--shape 64,256 --cores 2"}}
 
 
 def refused(widget):
-    return any(f"<b>{label}:</b>" in widget.result.value for label in ("Refused", "Not modelled"))
+    return any(f"<b>{label}:</b>" in widget.result.value for label in LABELS)
 
 
 @pytest.mark.parametrize("name", PANELS)
@@ -125,3 +128,78 @@ def test_the_real_activations():
         assert np.isfinite(x.astype(np.float32)).all()
     with pytest.raises(ValueError, match="layers 2, 11, 28"):
         explore.activations(3)
+
+
+def halves(n: int = 64, tile: int = 32):
+    if n % 2:
+        raise Rejected("n must be even")
+    if tile > 4096:
+        raise NotModelled("no tile is that large")
+    while n == 666:
+        pass
+    if n == 444:
+        raise KeyboardInterrupt
+    return Plan.of([Buffer("x", 4 * tile + 0 // n)], view=n, tile=tile)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "label"),
+    [
+        (halves, {"n": "7"}, "Refused"),
+        (halves, {"n": "0"}, "Error"),
+        (halves, {"n": "seven"}, "Check the input"),
+        (halves, {"n": "8", "tile": "5000"}, "Not modelled"),
+        ("mx_quant", {"chip": "910B"}, "Refused"),
+        ("mx_quant", {"chip": "banana"}, "Error"),
+        ("mx_quant", {"shape": "tall"}, "Check the input"),
+        ("budget", {"code": "1 / 0"}, "Error"),
+        ("budget", {"code": "x = 1"}, "Check the input"),
+        ("budget", {"ub_size": "banana"}, "Check the input"),
+    ],
+)
+def test_only_a_hosts_refusal_is_called_refused(name, values, label):
+    assert f"<b>{label}:</b>" in explore.panel(name, **values).result.value
+
+
+def test_an_interrupt_leaves_no_answer_for_other_values():
+    widget = explore.panel(halves)
+    assert "Fits" in widget.result.value and widget.curve.value
+    with pytest.raises(KeyboardInterrupt):
+        widget.controls["n"].value = "444"
+    assert "no answer for these values" in widget.result.value
+    assert not widget.curve.value
+
+
+def test_stop_ends_an_endless_loop_and_mending_it_does_too():
+    threads = threading.active_count()
+    widget = explore.panel(halves)
+    type_into(widget, n="666")
+    assert "on its way" in widget.result.value
+    assert not widget.curve.value
+    widget.buttons["Stop"].click()
+    assert "no answer for these values" in widget.result.value
+    wait_until(lambda: threading.active_count() <= threads)
+
+    widget.buttons["Run"].click()
+    type_into(widget, n="4000")
+    wait_until(lambda: "4000" in widget.result.value.replace(",", "") and threading.active_count() <= threads)
+    assert widget.result.value == halves(4000)._repr_html_()
+
+
+def test_a_stopped_search_keeps_what_it_found_and_says_so():
+    widget = explore.panel("hunt", calls=10)
+    type_into(widget, calls="5000000")
+    wait_until(lambda: "of 5,000,000, so far" in widget.result.value)
+    widget.buttons["Stop"].click()
+    assert "what it had found so far" in widget.result.value
+    assert "of 5,000,000" in widget.result.value
+    assert widget.buttons["Stop"].disabled
+
+
+def test_the_slider_stays_for_a_tile_that_has_no_plot():
+    widget = explore.panel(halves)
+    widget.controls["tile"].value = "5000"
+    assert not widget.curve.value
+    assert widget.slider.layout.display != "none"
+    widget.controls["n"].value = "7"
+    assert widget.slider.layout.display == "none"

@@ -19,6 +19,7 @@ def folded(html: str, label: str) -> str:
 
 
 def _html(data: dict[str, Any]) -> str:
+    """One output, from the richest of its forms. `data` has them by MIME type."""
     if "text/html" in data:
         return data["text/html"]
     if "image/png" in data:
@@ -31,15 +32,17 @@ def fold_answer(*, label: str = SHOW_THE_ANSWER) -> None:
     shell = get_ipython()
     if shell is None or os.environ.get(STATIC_SITE):  # the site folds the whole cell
         return
-    capturing = ExitStack()
+    capturing = ExitStack()  # it stays open until the cell has ended
     captured = capturing.enter_context(capture_output(stderr=False))
 
-    def show(result: object) -> None:
-        shell.events.unregister("post_run_cell", show)
+    def show_folded(result: object) -> None:
+        shell.events.unregister("post_run_cell", show_folded)
         capturing.close()
-        parts = [{"text/plain": captured.stdout.rstrip()}] if captured.stdout else []
-        parts += [output.data for output in captured.outputs]
-        text = "\n".join(part["text/plain"] for part in parts)
-        display({"text/plain": text, "text/html": folded("".join(map(_html, parts)), label)}, raw=True)
+        outputs = [output.data for output in captured.outputs]
+        if captured.stdout:
+            outputs.insert(0, {"text/plain": captured.stdout.rstrip()})
+        text = "\n".join(output["text/plain"] for output in outputs)
+        html = "".join(_html(output) for output in outputs)
+        display({"text/plain": text, "text/html": folded(html, label)}, raw=True)
 
-    shell.events.register("post_run_cell", show)
+    shell.events.register("post_run_cell", show_folded)

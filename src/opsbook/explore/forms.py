@@ -1,4 +1,7 @@
-"""A panel's face on the static site: a form. The site's panels.js brings it to life."""
+"""A panel's face on the static site: a form. The site's panels.js brings it to life.
+
+Its controls are disabled until then, so that no value can be changed beside an answer that stays.
+"""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,85 +9,137 @@ from html import escape
 
 from ..ops.declaration import Interface
 from ..ops.params import Param
-from .panels import answer, laid_out
+from .panels import HuntingPanel, answer, has_buttons, laid_out
+
+MOST_ROWS = 36  # of a text box, past which it scrolls
+_WITHOUT_JAVASCRIPT = "This result is for the values above. Changing them, here or by a link, needs JavaScript."
 
 
-def _option(choice: str, selected: bool = False) -> str:
-    return f'<option value="{escape(choice)}"{" selected" * selected}>{escape(choice) or "(default)"}</option>'
+def _tag(name: str, attributes: Mapping[str, str | bool], content: str | None = None) -> str:
+    """An attribute that is True stands alone, and one that is False is left out. `content` is HTML."""
+    words = [name]
+    for key, value in attributes.items():
+        if isinstance(value, str):
+            words.append(f'{key}="{escape(value)}"')
+        elif value:
+            words.append(key)
+    opening = f"<{' '.join(words)}>"
+    return opening if content is None else f"{opening}{content}</{name}>"
+
+
+def _div(css_class: str, content: str) -> str:
+    return _tag("div", {"class": css_class}, content)
+
+
+def options_of(param: Param, value: str) -> list[str]:
+    """A drop-down's options: the choices, after the default and the starting value if they are none of them."""
+    extras = [extra for extra in dict.fromkeys((param.example, value)) if extra not in param.choices]
+    return [*extras, *param.choices]
+
+
+def _options(choices: Iterable[str], selected: str | None = None) -> str:
+    return "".join(
+        _tag("option", {"value": choice, "selected": choice == selected}, escape(choice) or "(default)")
+        for choice in choices
+    )
+
+
+def _for_links(param: Param) -> dict[str, str | bool]:
+    """What links.js needs to know of a control."""
+    attributes: dict[str, str | bool] = {
+        # A link that leaves a control out means its default, which need not be how the page starts.
+        "data-default": param.example,
+        "data-always": param.required or param.name == "revision",
+    }
+    if "latest" in param.choices[1:] and param.example not in ("", "latest"):
+        attributes["data-latest"] = param.choices[param.choices.index("latest") - 1]  # its name today
+    return attributes
 
 
 def _control(panel: Interface, param: Param, value: str) -> str:
     key = f"{panel.name}-{param.name}"
-    # A link that leaves a control out means its default, which need not be how the page starts.
-    common = f'id="{key}" name="{param.name}" title="{escape(param.help)}" data-default="{escape(param.example)}"'
-    common += " data-always" * (param.required or param.name == "revision")
-    if "latest" in param.choices[1:] and param.example not in ("", "latest"):  # a link names it as it is today
-        common += f' data-latest="{escape(param.choices[param.choices.index("latest") - 1])}"'
-    typed = f'{common} autocomplete="off" autocapitalize="off" spellcheck="false"'
+    common = {"id": key, "name": param.name, "title": param.help, "disabled": True, **_for_links(param)}
+    typed = common | {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
     if param.kind in ("long", "code"):
-        rows = min(len(value.splitlines()) + 1, 16)
-        typed += f' rows="{rows}" data-kind="{param.kind}" placeholder="{escape(param.help)}"'
-        control = f"<textarea {typed}>{escape(value)}</textarea>"
+        rows = min(len(value.splitlines()) + 1, MOST_ROWS)
+        box = {"rows": str(rows), "data-kind": param.kind, "placeholder": param.help}
+        control = _tag("textarea", typed | box, escape(value))
     elif param.name == "chip":
-        control = f'<input type="text" {typed} list="{key}-list" value="{escape(value)}">'
-        control += f'<datalist id="{key}-list">{"".join(map(_option, param.choices))}</datalist>'
+        control = _tag("input", typed | {"type": "text", "list": f"{key}-list", "value": value})
+        control += _tag("datalist", {"id": f"{key}-list"}, _options(param.choices))
     elif param.choices:
-        options = "".join(_option(choice, choice == value) for choice in options_of(param, value))
-        control = f"<select {common}>{options}</select>"
+        control = _tag("select", common, _options(options_of(param, value), selected=value))
     else:
         hint = "" if param.required else "default"
-        control = f'<input type="text" {typed} value="{escape(value)}" placeholder="{hint}">'
-    return f'<div class="opsbook-control"><label for="{key}">{param.name}</label>{control}</div>'
+        control = _tag("input", typed | {"type": "text", "value": value, "placeholder": hint})
+    return _div("opsbook-control", _tag("label", {"for": key}, param.name) + control)
 
 
-def options_of(param: Param, value: str) -> list[str]:
-    """A drop-down's options: the choices, with the default and the starting value if they are none of them."""
-    return [*dict.fromkeys(extra for extra in (param.example, value) if extra not in param.choices), *param.choices]
+def _controls(panel: Interface, params: Iterable[Param], values: Mapping[str, str]) -> str:
+    return _div("opsbook-controls", "".join(_control(panel, param, values[param.name]) for param in params))
 
 
-def _drawn_ahead(panel: Interface, params: Sequence[Param], values: Mapping[str, str]) -> tuple[str, str]:
-    """The first answer, and all of them in templates, whose images a browser fetches only when they are used."""
-    first, templates = "", []
-    for choices in itertools.product(*(options_of(param, values[param.name]) for param in params)):
-        chosen = dict(zip((param.name for param in params), choices, strict=True))
-        html = answer(panel, {**values, **chosen}).html
-        first = html if chosen.items() <= values.items() else first
-        templates.append(f'<template data-for="{escape("|".join(choices))}">{html}</template>')
-    return first, "".join(templates)
+def _buttons(panel: Interface) -> str:
+    labels = {"run": "Run the call", "hunt": "Hunt"} if isinstance(panel, HuntingPanel) else {"run": "Run"}
+    buttons = [
+        _tag("button", {"type": "button", "value": action, "data-label": label, "disabled": True}, label)
+        for action, label in labels.items()
+    ]
+    return _div("opsbook-search", '<progress value="0"></progress>' + "".join(buttons))
+
+
+def _status(html: str) -> str:
+    return _tag("div", {"class": "opsbook-status", "role": "status"}, html)
+
+
+def _live(panel: Interface, values: Mapping[str, str]) -> list[str]:
+    """The parts of a form that the page's own Python answers."""
+    in_view, folded = laid_out(panel, values)
+    parts = [_controls(panel, in_view, values)]
+    if folded:
+        names = ", ".join(param.name for param in folded)
+        parts.append(f"<details><summary>More: {names}</summary>{_controls(panel, folded, values)}</details>")
+    if "tile" in values:
+        parts.append('<input type="range" class="opsbook-slider" aria-label="Slide to another size" hidden>')
+    if has_buttons(panel):
+        parts.append(_buttons(panel))
+    return [*parts, _status(_WITHOUT_JAVASCRIPT), _div("opsbook-result", answer(panel, values).html)]
+
+
+def _every_answer(panel: Interface, params: Sequence[Param], values: Mapping[str, str]) -> dict[tuple[str, ...], str]:
+    """The answer's HTML, by the options that are chosen for `params`."""
+    names = [param.name for param in params]
+    options = [options_of(param, values[param.name]) for param in params]
+    drawn = {}
+    for chosen in itertools.product(*options):
+        drawn[chosen] = answer(panel, {**values, **dict(zip(names, chosen, strict=True))}).html
+    return drawn
+
+
+def _drawn_ahead(panel: Interface, values: Mapping[str, str]) -> list[str]:
+    """The parts of a form that holds all its answers. A browser fetches a template's image only when it is used."""
+    params = [param for param in panel.params if param.name in panel.prerendered]
+    drawn = _every_answer(panel, params, values)
+    first = drawn[tuple(values[param.name] for param in params)]
+    fixed = [f"{name} {value}" for name, value in values.items() if name not in panel.prerendered]
+    with_fixed = f", with {escape(', '.join(fixed))}" if fixed else ""
+    status = (
+        f"These figures were drawn when the book was built{with_fixed}. "
+        "For any other value, run <code>make lab</code> or <code>opsbook lab</code>."
+        f"<noscript> {_WITHOUT_JAVASCRIPT}</noscript>"
+    )
+    templates = [_tag("template", {"data-for": "|".join(chosen)}, html) for chosen, html in drawn.items()]
+    return [_controls(panel, params, values), _status(status), _div("opsbook-result", first), *templates]
 
 
 def form(panel: Interface, values: Mapping[str, str]) -> str:
-    def controls(params: Iterable[Param]) -> str:
-        return (
-            f'<div class="opsbook-controls">{"".join(_control(panel, one, values[one.name]) for one in params)}</div>'
-        )
-
-    params, folded = laid_out(panel, values)
-    if panel.prerendered:
-        params, folded = [param for param in panel.params if param.name in panel.prerendered], []
-    inputs = controls(params)
-    if folded:
-        inputs += (
-            f"<details><summary>More: {', '.join(one.name for one in folded)}</summary>{controls(folded)}</details>"
-        )
-    if "tile" in values:
-        inputs += '<input type="range" class="opsbook-slider" aria-label="Slide to another size" hidden>'
-    if panel.slow or any(param.kind == "code" for param in params):
-        inputs += '<div class="opsbook-search"><progress value="0"></progress><button type="button">Run</button></div>'
-    if panel.prerendered:
-        result, templates = _drawn_ahead(panel, params, values)
-        fixed = ", ".join(f"{name} {value}" for name, value in values.items() if name not in panel.prerendered)
-        status = (
-            f"These figures were drawn when the book was built{escape(fixed and f', with {fixed}')}. "
-            "For any other value, run <code>make lab</code> or <code>opsbook lab</code>."
-        )
-    else:
-        result, templates = answer(panel, values).html, ""
-        status = "This result is for the values above. Changing them needs JavaScript."
-    return (
-        f'<form class="opsbook-panel" data-panel="{panel.name}" data-live="{str(not panel.prerendered).lower()}" '
-        f'aria-label="{escape(panel.title)}" autocomplete="off">'
-        f'<div class="opsbook-head"><div class="opsbook-title">What if: {escape(panel.title)}</div></div>'
-        f'{inputs}<div class="opsbook-status" role="status">{status}</div>'
-        f'<div class="opsbook-result">{result}</div>{templates}</form>'
-    )
+    attributes = {
+        "class": "opsbook-panel",
+        "data-panel": panel.name,
+        "data-live": "false" if panel.prerendered else "true",
+        "aria-label": panel.title,
+        "autocomplete": "off",
+    }
+    head = _div("opsbook-head", _div("opsbook-title", f"What if: {escape(panel.title)}"))
+    parts = _drawn_ahead(panel, values) if panel.prerendered else _live(panel, values)
+    return _tag("form", attributes, head + "".join(parts))

@@ -32,10 +32,11 @@ def source(module: str, *names: str) -> Listing:
     """
     try:
         found = import_module(f"opsbook.ops.{module}")
-        code = "\n".join(inspect.getsource(getattr(found, name)) for name in names or ())
+        parts = [getattr(found, name) for name in names] if names else [found]
     except (ImportError, AttributeError) as error:
         raise ValueError(f"there is no such source: {error}") from None
-    return Listing(f"opsbook/ops/{module.replace('.', '/')}.py", code or inspect.getsource(found))
+    code = "\n".join(inspect.getsource(part) for part in parts)
+    return Listing(f"opsbook/ops/{module.replace('.', '/')}.py", code)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:

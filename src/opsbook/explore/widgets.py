@@ -1,8 +1,7 @@
-"""A panel's face in JupyterLab: ipywidgets."""
+"""A panel's face in JupyterLab: ipywidgets. An answer is only ever shown beside the values that it is for."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import ipywidgets
@@ -10,73 +9,170 @@ import ipywidgets
 from ..ops.declaration import Interface
 from ..ops.own_functions import own_function
 from ..ops.params import Param
+from ..search.curves import Slider
 from ..search.links import STATIC_SITE
-from ..text.display import PALETTE
 from ..text.spelling import parse_choice, typed
 from . import numeric, planning
-from .forms import form, options_of
-from .panels import answers, laid_out
+from .background import Job
+from .controls import control_for, is_being_changed_by_the_reader, restyle, set_visible, with_line_numbers
+from .forms import form
+from .panels import Answer, HuntingPanel, answers, has_buttons, laid_out, notice
 
 PANELS = planning.PANELS | numeric.PANELS
 _IN_LAB = "<p><i>In JupyterLab, this has a control for each parameter of the function.</i></p>"
-
-
-def _control(param: Param, value: str, as_you_type: bool) -> Any:
-    look: dict[str, Any] = {"description": param.name, "tooltip": param.help, "style": {"description_width": "105px"}}
-    look["layout"] = {"width": "265px"}
-    if param.choices and param.name != "chip" and param.kind != "shape":
-        return ipywidgets.Dropdown(options=options_of(param, value), value=value, **look)
-    look |= {"value": value, "placeholder": param.help, "continuous_update": as_you_type and param.kind != "code"}
-    if param.kind in ("long", "code"):
-        return ipywidgets.Textarea(**look | {"layout": {"width": "98%"}, "rows": value.count("\n") + 2})
-    return ipywidgets.Combobox(options=param.choices, **look) if param.choices else ipywidgets.Text(**look)
+_TYPING_PAUSE_SECONDS = 0.5
+_QUICK_SECONDS = 0.2  # an answer that comes sooner replaces the last one directly, with no flicker
 
 
 class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
+    """What a reader changes is answered in the background. What a cell's code changes is answered at once."""
+
     def __init__(self, declared: Interface, values: Mapping[str, str]) -> None:
-        self._declared, self._start, self._sliding = declared, values, False
-        as_you_type = not (declared.prerendered or declared.slow)
-        self.controls = {param.name: _control(param, values[param.name], as_you_type) for param in declared.params}
-        # An Output widget's content would reach nbval as cell output.
-        self.result, self.curve = ipywidgets.HTML(), ipywidgets.HTML()
+        self._declared = declared
+        self._start = values
+        self._job: Job | None = None
+        self._latest: Answer | None = None  # for the present values
+        self._slider_is_for: dict[str, str] | None = None  # the values besides the tile
+        self._setting_slider = False
+
+        self.controls = {param.name: control_for(param, values[param.name]) for param in declared.params}
         self.slider = ipywidgets.IntSlider(readout=False, layout={"width": "98%", "display": "none"})
-        self.progress = ipywidgets.FloatProgress(max=1, layout={"width": "98%", "display": "none"})
-        first, folded = (
-            ipywidgets.Box([self.controls[param.name] for param in params], layout={"flex_flow": "row wrap"})
-            for params in laid_out(declared, values)
-        )
-        title = f"More: {', '.join(control.description for control in folded.children)}"
-        more = [ipywidgets.Accordion([folded], titles=[title])] if folded.children else []
-        super().__init__([first, *more, self.slider, self.curve, self.progress, self.result])
+        self.progress = ipywidgets.FloatProgress(max=1, layout={"flex": "1", "visibility": "hidden"})
+        self.buttons = self._buttons()
+        self._button_row = ipywidgets.HBox([*self.buttons.values(), self.progress], layout={"width": "98%"})
+        # An Output widget's content would reach nbval as cell output.
+        self.curve = ipywidgets.HTML()
+        self.result = ipywidgets.HTML()
+        super().__init__([*self._control_rows(), self.slider, self._button_row, self.curve, self.result])
+
         for control in self.controls.values():
-            control.observe(self._redraw, "value")
-        self.slider.observe(self._slide, "value")
-        self._redraw()
+            control.observe(self._changed, "value")
+        self.slider.observe(self._slid, "value")
+        self._answer_now()
+
+    # Its parts
+
+    def _buttons(self) -> dict[str, Any]:
+        actions: dict[str, Callable[[object], None]] = {}
+        if isinstance(self._declared, HuntingPanel):
+            actions["Run the call"] = lambda button: self._answer_in_background()
+            actions["Hunt"] = lambda button: self._answer_in_background(hunting=True)
+        else:
+            actions["Run"] = lambda button: self._answer_in_background()
+        actions["Stop"] = lambda button: self._stop()
+        buttons = {}
+        for label, action in actions.items():
+            buttons[label] = ipywidgets.Button(description=label, layout={"width": "110px"})
+            buttons[label].on_click(action)
+        return buttons
+
+    def _row_of(self, params: Sequence[Param]) -> Any:
+        children = []
+        for param in params:
+            control = self.controls[param.name]
+            is_python = param.kind == "code" and param.name == "code"
+            children.append(with_line_numbers(control) if is_python else control)
+        return ipywidgets.Box(children, layout={"flex_flow": "row wrap"})
+
+    def _control_rows(self) -> list[Any]:
+        in_view, folded = laid_out(self._declared, self._start)
+        if not folded:
+            return [self._row_of(in_view)]
+        title = f"More: {', '.join(param.name for param in folded)}"
+        return [self._row_of(in_view), ipywidgets.Accordion([self._row_of(folded)], titles=[title])]
 
     def _values(self) -> dict[str, str]:
         return {name: control.value for name, control in self.controls.items()}
 
-    def _slide(self, change: Mapping[str, int]) -> None:
-        if not self._sliding:
+    # Answering
+
+    def _slid(self, change: Mapping[str, Any]) -> None:
+        if not self._setting_slider:
             self.controls["tile"].value = str(change["new"])
 
-    def _redraw(self, change: object = None) -> None:
+    def _changed(self, change: Mapping[str, Any]) -> None:
+        control = change["owner"]
+        slid = is_being_changed_by_the_reader(self.slider)
+        if not (slid or is_being_changed_by_the_reader(control)):
+            self._answer_now()
+            return
+        costly = has_buttons(self._declared) or self._declared.prerendered
+        typing = not isinstance(control, ipywidgets.Dropdown)
+        self._answer_in_background(pause=_TYPING_PAUSE_SECONDS if costly and typing else 0)
+
+    def _begin(self) -> None:
+        if self._job:
+            self._job.stop()
+        self._latest = None
         for name, control in self.controls.items():
-            changed = control.value != self._start[name]
-            control.layout.border_left = f"4px solid {PALETTE[1] if changed else 'transparent'}"
-            if isinstance(control, ipywidgets.Text):  # wide enough for what it holds
-                control.layout.width, control.layout.max_width = f"{max(265, 140 + 8 * len(control.value))}px", "98%"
-        # The kernel's stop button ends a search, and its last answer stays.
-        with suppress(KeyboardInterrupt) if change else nullcontext():
+            restyle(control, changed=control.value != self._start[name])
+
+    def _answer_now(self) -> None:
+        self._begin()
+        try:
             for answer in answers(self._declared, self._values()):
-                self.result.value, self.curve.value = answer.result, answer.curve.html if answer.curve else ""
-                self.progress.value, self.progress.layout.display = answer.done or 0, None if answer.done else "none"
-                self.slider.layout.display = None if answer.curve else "none"
-                if answer.curve:
-                    self._sliding, (value, step, top) = True, answer.curve.slider
-                    with self.slider.hold_trait_notifications():
-                        self.slider.min, self.slider.max, self.slider.step, self.slider.value = step, top, step, value
-                    self._sliding = False
+                self._show(answer)
+        except BaseException:  # such as the kernel's interrupt
+            self._show_stopped()
+            raise
+
+    def _answer_in_background(self, *, hunting: bool = False, pause: float = 0) -> None:
+        self._begin()
+        job = Job(
+            _never_raising(answers(self._declared, self._values(), hunting=hunting)), self._show, pause, self._job
+        )
+        self._job = job
+        if not pause:
+            job.wait(_QUICK_SECONDS)
+        with job.lock:
+            if self._latest is None:
+                self._show_no_answer("Working", "the answer for these values is on its way.")
+                self._show_buttons(done=0)
+
+    def _stop(self) -> None:
+        if self._job:
+            self._job.stop()
+        self._show_stopped()
+
+    # Showing
+
+    def _show(self, answer: Answer) -> None:
+        self._latest = answer
+        self.result.value = answer.result
+        self.curve.value = answer.curve.html if answer.curve else ""
+        self._show_slider(answer.curve.slider if answer.curve else None)
+        self._show_buttons(answer.done)
+
+    def _show_no_answer(self, label: str, sentence: str) -> None:
+        self.result.value = notice(label, sentence, "note")
+        self.curve.value = ""
+
+    def _show_stopped(self) -> None:
+        if self._latest is None:
+            self._show_no_answer("Stopped", "there is no answer for these values.")
+        elif self._latest.done is not None:
+            self.result.value = notice("Stopped", "this is what it had found so far.", "note") + self._latest.result
+        self._show_buttons(done=None, stopped=True)
+
+    def _show_buttons(self, done: float | None, stopped: bool = False) -> None:
+        working = done is not None
+        self.progress.value = done or 0
+        self.progress.layout.visibility = "visible" if done else "hidden"
+        self.buttons["Stop"].disabled = not working
+        set_visible(self._button_row, has_buttons(self._declared) or working or stopped)
+
+    def _show_slider(self, scale: Slider | None) -> None:
+        others = {name: value for name, value in self._values().items() if name != "tile"}
+        if scale:
+            self._slider_is_for = others
+            self._setting_slider = True
+            with self.slider.hold_trait_notifications():
+                self.slider.min = self.slider.step = scale.step
+                self.slider.max = scale.top
+                self.slider.value = scale.value
+            self._setting_slider = False
+        # It stays for a tile that has no plot, so that the reader can slide back.
+        set_visible(self.slider, self._slider_is_for == others)
 
     def __repr__(self) -> str:
         return f"<What if: {self._declared.title}>"
@@ -85,8 +181,17 @@ class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
         bundle = super()._repr_mimebundle_(**options)
         if not os.environ.get(STATIC_SITE):
             return bundle
-        known = PANELS.get(self._declared.name) is self._declared
-        return bundle | {"text/html": form(self._declared, self._values()) if known else _IN_LAB + self.result.value}
+        if PANELS.get(self._declared.name) is self._declared:
+            return bundle | {"text/html": form(self._declared, self._values())}
+        return bundle | {"text/html": _IN_LAB + self.result.value}
+
+
+def _never_raising(coming: Iterator[Answer]) -> Iterator[Answer]:
+    """JupyterLab would show nothing of an exception in the background."""
+    try:
+        yield from coming
+    except Exception as error:
+        yield Answer(notice("Error", f"{type(error).__name__}: {error}", "error"), ok=False)
 
 
 def panel(name: str | Callable[..., Any], **start: Any) -> PanelWidget:

@@ -33,8 +33,8 @@ class OpsbookPython {
   }
 
   // A request with no values only ends the panel's earlier one.
-  ask(panel, id, values) {
-    if (this.ready) this.#worker.postMessage({ panel, id, values });
+  ask(panel, id, values, hunting) {
+    if (this.ready) this.#worker.postMessage({ panel, id, values, hunting });
   }
 
   #end() {

@@ -1,7 +1,7 @@
 // Search by the text of each section, and show a hit where it is. sections.py writes the index.
 (() => {
   const UNREAD =
-    "script, style, textarea, select, datalist, svg, button, .headerlink, .math, .toctree-wrapper, .opsbook-status, .collapsed, .expanded";
+    "script, style, textarea, select, datalist, svg, button, .headerlink, .math, .toctree-wrapper, .opsbook-status, .opsbook-lines, .collapsed, .expanded";
   const SMALL_WORDS = /^(an?|and|are|does|for|how|in|is|of|on|or|the|to|what|why)$/i;
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -96,6 +96,6 @@
     // After the theme's scripts have made their drop-downs.
     addEventListener("DOMContentLoaded", () => showHit(query.get("highlight")));
     const rest = location.search.slice(1).split("&").filter((part) => !part.startsWith("highlight=")).join("&");
-    history.replaceState(null, "", `${location.pathname}${rest && "?"}${rest}${location.hash}`);
+    history.replaceState(history.state, "", `${location.pathname}${rest && "?"}${rest}${location.hash}`);
   }
 })();

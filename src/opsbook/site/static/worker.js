@@ -16,11 +16,11 @@ async function start(pyodideUrl) {
 }
 
 // A search answers many times. Between answers, other panels get their turn, and a newer request ends it.
-async function serve({ panel, id, values }) {
+async function serve({ panel, id, values, hunting }) {
   newest[panel] = id;
   await pause();
   if (!values || newest[panel] !== id) return;
-  for (const reply of answers(panel, JSON.stringify(values))) {
+  for (const reply of answers(panel, JSON.stringify(values), hunting)) {
     self.postMessage({ panel, id, ...JSON.parse(reply) });
     await pause();
     if (newest[panel] !== id) return;
