@@ -1,5 +1,7 @@
 """The budget panel, into which a reader types code."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from browsing import button, control, enter, panel, result, without_python
 from playwright.sync_api import expect
@@ -92,3 +94,58 @@ def test_a_pasted_list_is_kept_too(site, page):
     expect(control(form, "text")).to_have_value("my,list," * 500)
     control(form, "text").press("Tab")
     expect(control(form, "text")).not_to_be_focused()
+
+
+def test_two_tabs_each_keep_their_own_code(site, page):
+    without_python(page)
+    address = f"{site}book/budget.html"
+    page.goto(address)
+    enter(panel(page, "budget"), code="first = 1")
+    second = page.context.new_page()
+    second.goto(address)
+    expect(control(panel(second, "budget"), "code")).to_have_value("first = 1")
+    enter(panel(second, "budget"), code="second = 1")
+    enter(panel(second, "budget"), code="second = 2")
+    for tab, code in ((page, "first = 1"), (second, "second = 2")):
+        tab.reload()
+        expect(control(panel(tab, "budget"), "code")).to_have_value(code)
+
+    # A new tab opens the code that was edited last, and offers the other.
+    enter(panel(page, "budget"), code="first = 2")
+    second.close()
+    third = page.context.new_page()
+    third.goto(address)
+    form = panel(third, "budget")
+    expect(control(form, "code")).to_have_value("first = 2")
+    others = form.get_by_role("combobox", name="another tab")
+    expect(others.locator("option")).to_have_count(2)
+    others.select_option("second = 2")
+    expect(control(form, "code")).to_have_value("second = 2")
+    button(form, "Reset").click()
+    page.reload()
+    expect(control(panel(page, "budget"), "code")).to_have_value("first = 2")
+
+
+def test_code_that_a_release_stored_opens_and_never_beside_the_samples_answer(site, page):
+    without_python(page)
+    key = f"opsbook {urlsplit(site).path}book/budget.html budget-code"
+    page.evaluate("([key, code]) => localStorage.setItem(key, code)", [key, MINE])
+    page.goto(f"{site}book/budget.html")
+    form = panel(page, "budget")
+    expect(control(form, "code")).to_have_value(MINE)
+    assert "channels" not in form.locator(".opsbook-result").text_content()
+
+
+def test_a_link_to_the_case_list_panel_shows_no_review_of_the_sample(site, page):
+    page.goto(f"{site}book/cases.html?revision=before")
+    form = panel(page, "cases")
+    expect(form).to_contain_text("A link never holds its sender's text. What is above is the sample.")
+    expect(result(form)).to_have_text("Paste the sender's list, or press Run to review the one above.")
+    button(form, "Run").click()
+    expect(result(form)).to_contain_text("1 case")
+
+    # The reader's own address is no link from someone else.
+    enter(form, revision="after")
+    page.reload()
+    expect(result(form)).to_contain_text("1 case")
+    expect(form).not_to_contain_text("sender")

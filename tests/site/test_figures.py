@@ -1,5 +1,7 @@
 """The panels whose figures were drawn when the book was built."""
 
+import re
+
 import pytest
 from browsing import control, enter, panel, without_python
 from playwright.sync_api import expect
@@ -21,7 +23,7 @@ def test_each_control_changes_the_figure_which_is_fetched_on_demand(name, site, 
     if name in ops.__all__:
         assert control(form, "shape").locator("option").count() > 2
         assert control(form, "dtype").locator("option").count() > 1
-        expect(form).to_contain_text("the worst is")
+        expect(form).to_contain_text(re.compile(r"Of (the )?[\d,]+ "))
     for select in form.locator("select").all():
         options, start, seen = select.locator("option").all_inner_texts(), select.input_value(), set()
         for option in options:

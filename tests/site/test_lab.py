@@ -73,8 +73,10 @@ def address(browser, folder, tmp_path_factory):
 def window(browser, address):
     with browser.new_context() as context:
         window = context.new_page()
-        window.goto(f"{address}lab?token=test")
-        window.wait_for_selector(".jp-Launcher", timeout=120_000)
+        window.goto(f"{address}?token=test")
+        expect(window.locator(".jp-Notebook h1")).to_be_visible(timeout=120_000)
+        window.opened_on = window.evaluate("jupyterapp.shell.currentWidget.context.path")
+        window.evaluate(CLOSE_ALL)
         yield window
 
 
@@ -96,6 +98,13 @@ def show(lab, name, kernel=False):
 
 def cells(name):
     return nbformat.read(ROOT / "book" / name, as_version=4).cells
+
+
+def write_notebook(folder, name, code):
+    cells = [nbformat.v4.new_markdown_cell("# Mine"), nbformat.v4.new_code_cell(f"from opsbook import explore\n{code}")]
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), folder / name)
+    return name
 
 
 def run_all(lab):
@@ -163,6 +172,10 @@ def test_a_click_on_a_link_shows_its_section(name, file, heading, lab):
     expect(opened.locator(f'[data-jupyter-id="{heading}"], [id="{heading}"]')).to_be_in_viewport()
 
 
+def test_it_opens_on_the_first_page(window):
+    assert window.opened_on == "index.ipynb"
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_a_reference_page_shows_no_directive(name, lab, folder):
     tab = show(lab, name)
@@ -207,3 +220,23 @@ def test_a_changed_widget_redraws(name, lab):
     expect(output).to_contain_text("250,560 of 253,952")
     output.get_by_label("shape").fill("tall")
     expect(output).to_contain_text("cannot read 'tall'")
+
+
+def test_a_saved_panel_lives_as_long_as_its_kernel_and_then_says_to_run_the_chapter(lab, folder):
+    tab = show(lab, write_notebook(folder, "saved.ipynb", "explore.panel('selu_grad')"), kernel=True)
+    run_all(lab)
+    expect(tab.get_by_label("revision")).to_be_visible()
+    lab.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    lab.evaluate("jupyterapp.shell.currentWidget.dispose()")
+    tab = show(lab, "saved.ipynb", kernel=True)
+    expect(tab.get_by_label("revision")).to_be_visible()
+
+    lab.evaluate(f"{KERNEL}.restart()")
+    expect(tab.get_by_text("Run the chapter to start this panel")).to_be_visible()
+    expect(tab.get_by_label("revision")).to_be_hidden()
+    lab.evaluate(CLOSE_ALL)
+    tab = show(lab, "saved.ipynb", kernel=True)
+    expect(tab.locator(".alert")).to_contain_text("Run the chapter to start this panel")
+    run_all(lab)
+    expect(tab.get_by_label("revision")).to_be_visible()
+    expect(tab.get_by_text("Run the chapter to start this panel")).to_be_hidden()

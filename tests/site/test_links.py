@@ -78,3 +78,11 @@ def test_a_text_too_long_for_a_link_survives_a_reload_and_its_link_says_so(site,
     theirs.goto(page.url)
     expect(panel(theirs, "explain")).to_contain_text("so this is the sample")
     expect(control(panel(theirs, "explain"), "text")).to_have_value(sample)
+
+
+def test_a_name_in_a_link_that_the_panel_lacks_is_pointed_out(site, page):
+    without_python(page)
+    page.goto(site + SHARED)
+    expect(panel(page, "mx_quant").get_by_role("alert", include_hidden=True)).to_be_empty()
+    page.goto(site + SHARED.replace("scale_alg", "scale-alg"))
+    expect(panel(page, "mx_quant")).to_contain_text("cannot take the link's scale-alg")

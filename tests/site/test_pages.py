@@ -91,3 +91,24 @@ def test_a_page_gets_bytecode_for_what_it_imports(archive, loaded, unused, built
     with zipfile.ZipFile(built / "_static" / archive) as opened:
         names = [name for name in opened.namelist() if name.startswith((f"{loaded}.", f"{unused}."))]
     assert set(names) == {f"{loaded}.pyc", f"{unused}.py"}
+
+
+def test_on_a_phone_no_sentence_of_a_table_is_squeezed_into_a_narrow_column(site, page):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{site}book/diagnose.html")
+    page.locator("article details").evaluate_all("all => all.forEach(fold => fold.open = true)")
+    widths = page.locator("article tr:has(> :nth-child(3)) > td:not(:first-child)").evaluate_all(
+        "all => all.filter(cell => cell.innerText.split(' ').length > 7).map(cell => cell.offsetWidth)"
+    )
+    assert min(widths) > 300
+
+
+def test_a_written_answer_is_folded_on_the_screen_and_open_on_paper(site, page):
+    without_python(page)
+    page.goto(f"{site}book/selu_grad.html")
+    answer = page.locator("details.answer > p").first
+    expect(answer).to_be_hidden()
+    page.emulate_media(media="print")
+    expect(answer).to_be_visible()
+    page.emulate_media(media="screen")
+    expect(answer).to_be_hidden()

@@ -121,11 +121,46 @@ def test_bad_input_stays_text(site, page):
     assert page.problems == []
 
 
-def test_without_pyodide_the_default_result_stays(site, page):
+def test_without_pyodide_only_the_sample_has_an_answer(site, page):
     page.context.route("**/pyodide.asm.wasm", lambda route: route.abort())
     page.goto(site + SHARED)
     form = panel(page, "mx_quant")
     expect(form).to_contain_text("Python could not load")
-    expect(form).to_contain_text("revision queue_fix")
-    expect(control(form, "revision")).to_have_value("queue_fix")
+    expect(form.locator(".opsbook-result")).to_have_text("There is no answer for these values.")
+    expect(control(form, "revision")).to_have_value("after")
     expect(control(form, "shape")).to_be_disabled()
+
+    page.goto(f"{site}book/mx_quant.html")
+    expect(form).to_contain_text("Python could not load")
+    expect(form.locator(".opsbook-result")).to_contain_text("revision queue_fix")
+
+
+def test_while_python_loads_other_values_have_no_answer(site, page):
+    without_python(page)
+    page.goto(site + SHARED)
+    form = panel(page, "mx_quant")
+    assert "on its way" in form.locator(".opsbook-result").text_content()
+    page.goto(f"{site}book/mx_quant.html")
+    expect(form.locator(".opsbook-result")).to_contain_text("Fits")
+    enter(form, revision="after")
+    assert "Fits" not in form.locator(".opsbook-result").text_content()
+
+
+def test_without_javascript_no_value_can_be_changed(site, browser):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(site + SHARED)
+        assert page.locator(".opsbook-control :is(input, select, textarea):enabled").count() == 0
+        expect(control(panel(page, "mx_quant"), "revision")).to_have_value("queue_fix")
+        expect(panel(page, "mx_quant")).to_contain_text("by a link, needs JavaScript")
+
+
+def test_the_slider_stays_for_a_tile_that_has_no_plot(site, page):
+    page.goto(f"{site}book/tune.html")
+    form = panel(page, "selu_grad")
+    enter(form, tile="0")
+    expect(result(form).get_by_role("img")).to_have_count(0)
+    expect(form.get_by_role("slider")).to_be_visible()
+    enter(form, shape="tall")
+    expect(result(form)).to_contain_text("Check the input")
+    expect(form.get_by_role("slider")).to_be_hidden()

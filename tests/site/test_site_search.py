@@ -69,3 +69,29 @@ def test_the_index_holds_what_a_reader_sees():
         {"anchor": "a", "title": "A", "text": "xy z", "page": "p.html", "chapter": "A"},
         {"anchor": "b", "title": "B", "text": "w", "page": "p.html", "chapter": "A"},
     ]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("quantization", "quantisation", "quantized", "Quantiser"),
+        ("command-line", "CLI"),
+        ("4096,3584", "4096x3584", "[4096,3584]", "4,096×3,584"),
+        ("modelled", "modeled"),
+        ("colour", "colors"),
+        ("bf16", "bfloat16"),
+        ("swiglu_quant", "SwigluQuant", "swiglu-quant"),
+    ],
+)
+def test_each_spelling_finds_the_same_sections(spellings, site, page):
+    found = [sorted(hits(page, site, spelling).all_inner_texts()) for spelling in spellings]
+    assert found[0]
+    assert all(sections == found[0] for sections in found)
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [("CLI", "cli"), ("command line", "cli"), ("commandline", "cli"), ("API", "api"), ("glossary", "glossary")],
+)
+def test_a_pages_own_name_finds_it_first(query, first, site, page):
+    assert hits(page, site, query).first.get_attribute("href").startswith(f"book/{first}.html")

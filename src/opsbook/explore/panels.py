@@ -82,12 +82,12 @@ def _progress(search: Any) -> Iterator[Answer]:
 
 
 def answers(panel: Interface, texts: Mapping[str, str], *, hunting: bool = False) -> Iterator[Answer]:
-    """The result for what was typed or, in its place, what is wrong. A result with `steps` also answers as it goes."""
+    """The result for what was typed or, in its place, what is wrong. One with `steps()` also answers as it goes."""
     try:
         with reading_input():
             call = arguments(panel.params, texts)
         result = _result_of(panel, call, hunting)
-        if hasattr(result, "steps"):
+        if callable(getattr(result, "steps", None)):
             yield from _progress(result)
         curve = tile_curve(panel, call, result) if isinstance(result, Plan) else None
         yield Answer(result._repr_html_(), curve=curve)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from html import escape
 from typing import Any
 
 import ipywidgets
@@ -16,12 +17,23 @@ from . import numeric, planning
 from .background import Job
 from .controls import control_for, is_being_changed_by_the_reader, restyle, set_visible, with_line_numbers
 from .forms import form
+from .kernels import WIDGET_VIEW, this_kernel
 from .panels import Answer, HuntingPanel, answers, has_buttons, laid_out, notice
 
 PANELS = planning.PANELS | numeric.PANELS
 _IN_LAB = "<p><i>In JupyterLab, this has a control for each parameter of the function.</i></p>"
 _TYPING_PAUSE_SECONDS = 0.5
 _QUICK_SECONDS = 0.2  # an answer that comes sooner replaces the last one directly, with no flicker
+# Once its kernel has ended, a panel's controls could still be changed, beside an answer that stays.
+_WITHOUT_A_KERNEL = """<style>
+.opsbook-widget:not(.jupyter-widgets-disconnected) .opsbook-dead { display: none; }
+.opsbook-widget.jupyter-widgets-disconnected > :not(:first-child) { display: none; }
+</style><p class="opsbook-dead"><b>Run the chapter to start this panel.</b> Its kernel has ended.</p>"""
+
+
+def _introduction(declared: Interface) -> Any:
+    about = getattr(declared, "about", "")
+    return ipywidgets.HTML(f'<div style="line-height:1.4;max-width:860px">{escape(about)}</div>{_WITHOUT_A_KERNEL}')
 
 
 class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
@@ -43,7 +55,9 @@ class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
         # An Output widget's content would reach nbval as cell output.
         self.curve = ipywidgets.HTML()
         self.result = ipywidgets.HTML()
-        super().__init__([*self._control_rows(), self.slider, self._button_row, self.curve, self.result])
+        parts = [*self._control_rows(), self.slider, self._button_row, self.curve, self.result]
+        super().__init__([_introduction(declared), *parts])
+        self.add_class("opsbook-widget")
 
         for control in self.controls.values():
             control.observe(self._changed, "value")
@@ -179,6 +193,7 @@ class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle = super()._repr_mimebundle_(**options)
+        bundle[WIDGET_VIEW]["kernel"] = this_kernel()
         if not os.environ.get(STATIC_SITE):
             return bundle
         if PANELS.get(self._declared.name) is self._declared:

@@ -87,6 +87,13 @@ def chapter_for_lab(notebook: Any, path: Path) -> None:
     notebook.cells = cells
 
 
+def panel_stand_in(text: str) -> str | None:
+    """What to show for a panel that is not running. None if `text` is that of another output."""
+    if not text.startswith("<What if"):
+        return None
+    return _note(f"<b>Run the chapter to start this panel.</b> {escape(text[1:-1])}")
+
+
 def _stand_in(cell: Any, fold: _Fold | None, text: str) -> str | None:
     """What to show, before a run, for an output that is not stored."""
     if fold:
@@ -94,9 +101,7 @@ def _stand_in(cell: Any, fold: _Fold | None, text: str) -> str | None:
     if text.startswith("<Figure"):
         described = cell.metadata.get("mystnb", {}).get("image", {}).get("alt", "")
         return _note(f"<b>Run the chapter to draw this figure.</b> {escape(described)}")
-    if text.startswith("<What if"):
-        return _note(f"<b>Run the chapter to start this panel.</b> {escape(text[1:-1])}")
-    return None
+    return panel_stand_in(text)
 
 
 def store_outputs(notebook: Any) -> None:

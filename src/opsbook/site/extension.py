@@ -47,7 +47,7 @@ def _choose_assets(app: Sphinx, config: Config) -> None:
     app.add_css_file("opsbook/opsbook.css")
     attributes: dict[str, Any] = {"data-pyodide": assets.PYODIDE_CDN if reason else "../pyodide/"}
     app.add_js_file("opsbook/python.js", loading_method="defer", **attributes)
-    for name in ("reading", "search", "links", "drafts", "editor", "panels"):  # each may use those before it
+    for name in ("reading", "terms", "search", "links", "drafts", "editor", "panels"):  # each may use those before it
         app.add_js_file(f"opsbook/{name}.js", loading_method="defer")
 
 

@@ -9,6 +9,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 LOOPBACK = "127.0.0.1"
+_LAB_OPTIONS = {
+    "--ip": LOOPBACK,
+    "--LabApp.default_url": "/lab/tree/index.ipynb",
+    "--ServerApp.contents_manager_class": "opsbook.site.contents.Chapters",
+}
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -43,6 +48,7 @@ def run_lab(folder: Path, options: Sequence[str]) -> NoReturn:
     """Become JupyterLab, so that it gets this process's signals."""
     as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     # JupyterLab refuses an option that is given twice.
-    address = [] if any(option.startswith("--ip") for option in options) else [f"--ip={LOOPBACK}"]
+    given = {option.partition("=")[0] for option in options}
+    ours = [f"{name}={value}" for name, value in _LAB_OPTIONS.items() if name not in given]
     os.chdir(folder)
-    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *dict.fromkeys([*address, *as_root, *options])])
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *dict.fromkeys([*ours, *as_root, *options])])

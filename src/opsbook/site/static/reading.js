@@ -14,6 +14,21 @@ const opsbookReading = (() => {
     requestAnimationFrame(scroll);
   }
 
+  // On a phone, sentences are unreadable in a narrow column. The style sheet gives each a line of its own, under its row.
+  function markSentences(table) {
+    const [headings, ...rows] = [...table.rows].map((row) => [...row.cells]);
+    if (headings.length < 3 || rows.some((cells) => cells.length !== headings.length)) return;
+    const isSentence = ({ textContent }) => textContent.length > 28 && textContent.trim().split(/\s+/).length > 4;
+    const wordy = [...headings.keys()].filter((column) => column > 0 && rows.some((cells) => isSentence(cells[column])));
+    if (!wordy.length) return;
+    table.classList.add("opsbook-stacked");
+    table.style.setProperty("--columns", headings.length - wordy.length);
+    for (const column of wordy) {
+      for (const cells of [headings, ...rows]) cells[column].dataset.heading = headings[column].textContent.trim();
+    }
+  }
+  document.querySelectorAll("article table:not(.opsbook-result table)").forEach(markSentences);
+
   // A table that is too wide names the columns that are out of sight.
   function hintFor(box) {
     if (box.scrollWidth <= box.clientWidth + 2) return "";

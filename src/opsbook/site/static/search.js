@@ -2,22 +2,9 @@
 (() => {
   const UNREAD =
     "script, style, textarea, select, datalist, svg, button, .headerlink, .math, .toctree-wrapper, .opsbook-status, .opsbook-lines, .collapsed, .expanded";
-  const SMALL_WORDS = /^(an?|and|are|does|for|how|in|is|of|on|or|the|to|what|why)$/i;
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-  // A number matches whole, with or without separators. A word matches without its ending, and inside another.
-  function pattern(term) {
-    if (/^\d+(,\d{3})*$/.test(term)) return `(?<!\\d)${[...term.replaceAll(",", "")].join(",?")}(?!\\d)`;
-    const stem = term.match(/^([a-z]{4,}?)(ing|ed|es|s)$/i)?.[1];
-    return stem ? `${stem}(?:ing|ed|es|s|e)?` : term.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-  }
-
-  function patternsOf(query) {
-    const words = query.normalize("NFKC").split(/\s+/);
-    const terms = words.map((word) => word.replace(/^["'`“”‘(#]+|["'`“”’(),.:;?。]+$/g, "")).filter(Boolean);
-    const telling = terms.filter((term) => !SMALL_WORDS.test(term));
-    return (telling.length ? telling : terms).map(pattern);
-  }
+  const patternsOf = (query) => opsbookTerms(query).map(({ loose }) => loose);
 
   // A term may span several nodes, as in coloured code.
   function highlight(root, patterns) {
@@ -56,16 +43,25 @@
     return entry;
   }
 
+  // Zero unless the section, or its chapter's title, has every term. A title counts most, and a page's own title twice.
+  function scoreOf({ chapter, title, text }, terms) {
+    const count = (within, pattern) => within.match(new RegExp(pattern, "gi"))?.length ?? 0;
+    const titleWeight = title === chapter ? 16 : 8;
+    const weigh = (pattern) => titleWeight * count(title, pattern) + Math.log1p(count(text, pattern));
+    let score = 0;
+    for (const { loose, exact } of terms) {
+      if (!weigh(loose) && !count(chapter, loose)) return 0;
+      if (weigh(loose)) score += weigh(loose) + weigh(exact) / 2 + count(chapter, loose);
+    }
+    return score;
+  }
+
   function showResults(query) {
     document.querySelectorAll("input[name=q]").forEach((input) => (input.value = query));
     const patterns = patternsOf(query);
     if (!patterns.length) return document.querySelector("article input[name=q]").focus();
-    const count = (text, source) => text.match(new RegExp(source, "gi"))?.length ?? 0;
-    const scored = opsbookSections.map((section) => {
-      const own = patterns.map((one) => 8 * count(section.title, one) + Math.log1p(count(section.text, one)));
-      const all = patterns.every((one, at) => own[at] || count(section.chapter, one));
-      return { section, score: all ? own.reduce((a, b) => a + b) : 0 };
-    });
+    const terms = opsbookTerms(query);
+    const scored = opsbookSections.map((section) => ({ section, score: scoreOf(section, terms) }));
     const hits = scored.filter(({ score }) => score).sort((a, b) => b.score - a.score);
     document.querySelector("ul.search").append(...hits.map(({ section }) => item(section, query, patterns)));
     document.querySelector(".search-summary").textContent = hits.length
