@@ -24,6 +24,7 @@ def kernel(
     axis: int | None = 0,
     anything=None,
     chip="950",
+    names: str | tuple[str, ...] = "a",
 ):
     return Plan.of([Buffer("x", 32)], view=[1], tile=[1])
 
@@ -86,6 +87,10 @@ def test_a_search_and_tile_agree_on_every_shape():
         ("shape", "-1/4,8", [(-1, 8), (4, 8)]),
         ("ratio", "0..0.3:0.1/2", [0.0, 0.1, 0.2, 0.3, 2.0]),
         ("ratio", "6..8", [6.0, 7.0, 8.0]),
+        ("ratio", "2^1..2^2", [2.0, 3.0, 4.0]),
+        ("ratio", "1..20000", list(range(1, 20001))),
+        ("names", "a/b", ["a", "b"]),
+        ("ub_size", "16,384", [16384]),
         ("layout", "N/C", ["N/C"]),
         ("layout", r"C\/N/ND", ["C/N", "ND"]),
         ("layout", __file__, [__file__]),
@@ -123,6 +128,7 @@ def test_values(name, text, values):
         ("ratio", "0..1:1e-9", "at most 10,000"),
         ("ratio", "0..inf", "finite"),
         ("dtypes", "float16,int8/bfloat16,int8", "in brackets"),
+        ("ub_factor", "128,256", "128256 or 128/256"),
         ("ub_factor", "1KB..2KB", "no unit"),
         ("ub_factor", "1..2048:1KB", "no unit"),
         ("anything", "1..4,128", "a number or a shape"),

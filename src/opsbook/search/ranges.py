@@ -36,10 +36,15 @@ def parse_values(param: Param, text: str) -> Any:
     if param.name == "chip" and param.kind == "text":
         with suppress(ValueError):  # a reader's function may have names of its own
             return _one_or_all(list(dict.fromkeys(parse_chips(text))))
+    if param.kind == "int" and re.fullmatch(r"(?:1|2|4|8|16|32|64|128|256)(?:,(?:128|256|512))+", plain):
+        raise Rejected(
+            f"{param.name} {quoted(text)} may be one number or several: "
+            f"write {plain.replace(',', '')} or {plain.replace(',', '/')}"
+        )
     if _is_one_value(param, plain):
         value = param.value(text)
         return [value] if isinstance(value, list) else value  # a bare list would mean alternatives
-    if param.kind in ("shape", "list") or (param.kind == "any" and plain[0] in "[({"):
+    if _holds_sequences(param, plain):
         return _sequences(param, text)
     if param.kind in ("int", "any"):
         options = _alternatives(param.name, plain, param.value, param.parse)
@@ -62,6 +67,12 @@ def _is_one_value(param: Param, plain: str) -> bool:
     return param.kind in ("text", "any") and os.path.exists(plain)
 
 
+def _holds_sequences(param: Param, plain: str) -> bool:
+    if param.kind == "list":  # str | tuple[str, ...] takes single words too
+        return param.reader.only_sequences or re.search(r"[,=\[({]", plain) is not None
+    return param.kind == "shape" or (param.kind == "any" and plain[0] in "[({")
+
+
 def _words(name: str, text: str) -> list[str]:
     words = [word.strip().replace("\\/", "/") for word in _SLASH.split(text)]
     if not all(words):
@@ -74,13 +85,17 @@ def _range_parts(name: str, word: str) -> tuple[str, str, str | None]:
     parts = re.fullmatch(r"([^:]+?)\.\.([^:]+)(?::([^:]+))?", word)
     if parts is None or "..." in word or word.count("..") > 1:
         raise Rejected(f"cannot read {quoted(word)} as a range of {name}; write it like 1..256 or 64..4096:64")
-    return parts[1].strip(), parts[2].strip(), parts[3]
+    return _without_power(parts[1].strip()), _without_power(parts[2].strip()), parts[3]
+
+
+def _without_power(text: str) -> str:
+    """An end of a range may be written 2^31 or 2**31."""
+    power = re.fullmatch(r"2(?:\^|\*\*)([0-5]?\d|6[0-2])", text)
+    return str(2 ** int(power[1])) if power else text
 
 
 def _whole_range(name: str, word: str, read: Callable[[str], Any]) -> range:
     def number(text: str) -> int:
-        if power := re.fullmatch(r"2(?:\^|\*\*)([0-5]?\d|6[0-2])", text):
-            return 2 ** int(power[1])
         value = read(text)
         if type(value) is not int:
             raise Rejected(f"the range {quoted(word)} of {name} must be of whole numbers, and {quoted(text)} is none")
@@ -101,10 +116,22 @@ def _listed(param: Param, text: str) -> list[Any]:
     """For a parameter that takes more than whole numbers. A range is written out, and each of its values is read."""
     options = []
     for word in _words(param.name, text):
-        is_range = ".." in word and "/" not in word
-        texts = _written_out(param, word) if is_range else [word]
-        options += [param.value(one) for one in texts]
+        if ".." not in word or "/" in word:
+            options.append(param.value(word))
+        elif param.kind == "float" and (long_run := _long_run(param.name, word)):
+            options.append(long_run)
+        else:
+            options += [param.value(one) for one in _written_out(param, word)]
     return options
+
+
+def _long_run(name: str, word: str) -> range | None:
+    """Whole numbers that are too many to write out. They stay ints, which Python takes for floats."""
+    with suppress(Rejected):
+        values = _whole_range(name, word, partial(parse_int, name))
+        if values[MAX_LISTED:]:
+            return values
+    return None
 
 
 def _written_out(param: Param, word: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import sys
 from collections import abc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from .tidying import tidy, unbracketed
 
 _SEQUENCES = (tuple, list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
+_DTYPE_LIBRARIES = ("numpy", "ml_dtypes", "torch")
 # The members of a union are tried in this order, so that "4" is a number wherever it can be.
 _KINDS = ("choice", "shape", "int", "float", "flag", "any", "list", "path", "text", "none")
 
@@ -105,9 +107,23 @@ def admits_none(hint: Any) -> bool:
 
 
 def _like(default: Any) -> Reader:
-    """For a parameter with no annotation. A default such as np.float16 says little about what else it takes."""
-    reader = reader_for(type(default), default)
-    return GUESS if reader.kind == "none" else replace(reader, only_sequences=False)
+    """For a parameter with no annotation."""
+    if default is None or type(default) is object:
+        return GUESS
+    if isinstance(default, type) and default.__module__ in _DTYPE_LIBRARIES:
+        return Reader("choice", partial(_dtype_like, default))
+    # A default shows one of the things that a parameter takes, and not all.
+    return replace(reader_for(type(default), default), only_sequences=False)
+
+
+def _dtype_like(default: Any, name: str, text: str) -> Any:
+    """np.float32 where the default is np.float16, and likewise for PyTorch. The function has imported its library."""
+    word = tidy(text).rpartition(".")[2]
+    for library in _DTYPE_LIBRARIES:
+        found = vars(sys.modules[library]).get(word) if library in sys.modules else None
+        if type(found) is type(default):
+            return found
+    raise Rejected(f"{name} must be a dtype's full name, such as float32, not {quoted(text)}")
 
 
 def _of_class(kind: type) -> Reader:
@@ -123,8 +139,10 @@ def _of_class(kind: type) -> Reader:
         return TEXT
     if issubclass(kind, PurePath):
         return Reader("path", lambda name, text: Path(text))
-    if (kind.__module__, kind.__name__) == ("numpy", "dtype"):
-        return Reader("choice", partial(_numpy_dtype, kind))
+    if kind.__module__ == "numpy.dtypes" or (kind.__module__, kind.__name__) == ("numpy", "dtype"):
+        return Reader("choice", _numpy_dtype)
+    if (kind.__module__, kind.__name__) == ("torch", "dtype"):
+        return Reader("choice", partial(_dtype_like, sys.modules["torch"].float32))
     if (kind.__module__, kind.__name__) == ("torch", "Size"):
         return SHAPE
     return _cannot_be_typed(kind.__name__)
@@ -140,9 +158,9 @@ def _cannot_be_typed(what: str) -> Reader:
     return Reader("none", refuse)
 
 
-def _numpy_dtype(dtype: type, name: str, text: str) -> Any:
+def _numpy_dtype(name: str, text: str) -> Any:
     try:
-        return dtype(tidy(text))
+        return sys.modules["numpy"].dtype(tidy(text))
     except (TypeError, SyntaxError):
         raise Rejected(f"{name} must be NumPy's name for a dtype, such as float16, not {quoted(text)}") from None
 
@@ -197,7 +215,7 @@ def _union(members: Sequence[Any], default: Any) -> Reader:
     kinds = [reader.kind for reader in usable]
     if "list" in kinds:
         return Reader("list", partial(_one_or_several, usable))
-    kind = next((kind for kind in ("shape", "float", "int") if kind in kinds), "choice")
+    kind = next((kind for kind in ("shape", "int", "float") if kind in kinds), "choice")
     return Reader(kind, partial(_first_that_reads, usable))
 
 

@@ -120,6 +120,8 @@ def typed(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, Enum):
         return value.name
+    if isinstance(value, type):  # such as np.float16
+        return value.__name__
     if isinstance(value, Mapping):
         return ",".join(f"{name}={typed(item)}" for name, item in value.items())
     if isinstance(value, tuple | list):
