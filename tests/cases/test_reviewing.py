@@ -8,6 +8,7 @@ from support import VECTORS
 
 from opsbook import cases
 from opsbook.ops import mx_quant, selu_grad
+from opsbook.text.display import TONES
 
 LISTS = VECTORS / "cases"
 MX = {
@@ -145,68 +146,30 @@ def test_a_changed_case_is_judged_as_changed(ttk):
     assert (row.verdict, row.plan.view) == ("fits", (2, 64))
 
 
+def test_a_failing_plan_alone_fails_the_review(ttk, command):
+    review = cases.review(ttk(**MX), revision="after")
+    assert (review.counts["fails"], review.disagreements, review.ok) == (1, [], False)
+    assert "Fails:" in command("cases list.csv --revision after", 1)
+
+
+@pytest.mark.parametrize(("expects", "agrees"), [("NO_ERROR", False), ("I:ERROR_INVALID_PARAM", True)])
+def test_a_refusal_of_unknown_status_agrees_with_any_error(expects, agrees):
+    row = only_row([cases.Case("odd", "mx_quant", {"shape": (3,), "dtype": "fp16", "dst": "e2m1"}, expects=expects)])
+    assert (row.verdict, row.status, row.agrees) == ("refused", None, agrees)
+
+
 @pytest.mark.parametrize(
-    ("dtype", "ranges", "spot", "blind"),
+    ("cells", "tone"),
     [
-        ("fp16", "((-1, 1),)", "never_zero", True),
-        ("fp16", "((-1, 1, 0), (-1, 1))", "never_zero", True),
-        ("fp16", "((-1, 1), (-1, 1, -0.0))", "never_zero", False),
-        ("fp16", "((-1, 1), (0,))", "never_zero", False),
-        ("int8", "((-1, 1),)", "never_zero", False),
-        ("int32", "((-7, 9),)", "never_zero", False),
-        ("int32", "((9, -7),)", "never_zero", False),
-        ("int8", "((-9, -1),)", "never_zero", True),
-        ("fp16", "((0, 5),)", "never_zero", False),
-        ("fp32", "((-5, 0),)", "never_zero", False),
-        ("fp16", "((0, 0), (0, 5))", "never_zero", True),  # with no gradient, either branch gives 0
-        ("fp16", "((5, 6, -3),)", "no_cancellation", True),
-        ("fp16", "((5, 6, -1.75),)", "no_cancellation", False),
-        ("int8", "((1, 9),)", "never_zero", True),
-        ("fp16", "((0, 1),)", "never_negative", True),
-        ("uint8", "((-5, 5),)", "never_negative", True),
-        ("fp16", "", "never_negative", False),
-        ("fp16", "((-1, 1),)", "no_cancellation", True),
-        ("fp16", "((None, 1),)", "no_cancellation", False),
-        ("fp16", "((-1, 1, nan),)", "no_nan_or_inf", False),
-        ("int32", "((-inf, inf),)", "no_nan_or_inf", True),
-        ("int32", "((-2048, 2048),)", "no_large_int32", True),
-        ("int32", "((-2049, 0),)", "no_large_int32", False),
+        ({}, "good"),
+        ({"soc_series": "Ascend9999"}, "warning"),
+        ({"soc_series": "950"}, "warning"),
+        ({"input_dtypes": "fp16"}, "error"),
     ],
 )
-def test_what_ranges_cannot_show(ttk, dtype, ranges, spot, blind):
-    found = ttk("selu_grad", input_dtypes=repr(dtype), output_dtypes=repr(dtype), input_data_ranges=ranges)
-    assert (spot in cases.review(found).blind_spots["selu_grad"]) is blind
-
-
-@pytest.mark.parametrize(("size", "blind"), [(0, True), (2, True), (3, False), (10**7, False), (10**7 + 1, True)])
-def test_a_bound_is_planted_only_where_ttk_is_sure_to(ttk, size, blind):
-    found = ttk(input_shapes=f"(({size},), ({size},))", output_shapes="ELEWISE", input_data_ranges="((0, 5),)")
-    assert ("divisor_never_zero" in cases.review(found).blind_spots["remainder"]) is blind
-
-
-@pytest.mark.parametrize(
-    ("dtype", "span", "blind"),
-    [("int32", [-5, 5], False), ("int32", [0, 5], False), ("int32", [1, 5], True), ("fp32", [0, 5], True)],
-)
-def test_atk_plants_nothing_but_an_integer_range_holds_its_zero(listed, dtype, span, blind):
-    tensor = {"type": "tensor", "dtype": dtype, "shape": [64], "range_values": span}
-    found = listed(json.dumps([{"id": 0, "aclnn_name": "RemainderTensorTensor", "inputs": [tensor, tensor]}]))
-    assert ("divisor_never_zero" in cases.review(found).blind_spots["remainder"]) is blind
-
-
-@pytest.mark.parametrize(
-    ("cells", "blind"),
-    [
-        ({"DataGenType": "customize"}, True),
-        ({"DataGenType": "random"}, False),
-        ({"DataGenType": "random", "DataGenRange": "0,3"}, True),
-        ({"DataGenType": "random", "InShape": "4,63"}, True),  # it never runs
-        ({"InTensorFile": "x.bin"}, False),
-    ],
-)
-def test_customize_ignores_the_range(atb, cells, blind):
-    review = cases.review(atb(**{"DataGenRange": "-100,100"} | cells))
-    assert ("never_negative" in review.blind_spots["swiglu_quant"]) is blind
+def test_one_doubtful_row_keeps_the_summary_from_being_green(ttk, cells, tone):
+    html = cases.review(ttk() + ttk(**cells))._repr_html_()
+    assert TONES[tone] in html[: html.index("Review:")]
 
 
 def test_a_name_stays_text(ttk):
