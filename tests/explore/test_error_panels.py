@@ -8,6 +8,7 @@ from functools import cache
 from html import unescape
 from xml.etree import ElementTree
 
+import ipywidgets
 import ml_dtypes
 import numpy as np
 import pytest
@@ -91,8 +92,10 @@ def test_no_two_figures_on_the_site_plot_the_same(name):
 
 @pytest.mark.parametrize("name", CHARTS)
 def test_words_stand_above_the_plot_and_below_it(name):
-    above, below = shown(name).split("<img")
-    assert re.search(r"\b([Tt]ry|Compare)\b", words(above))
+    widget = explore.panel(name)
+    *above, result = (child.value for child in widget.children if isinstance(child, ipywidgets.HTML))
+    _, below = result.split("<img")
+    assert re.search(r"\b([Tt]ry|Compare)\b", words("".join(above)))
     assert re.search(r"Of (the )?[\d,]+ ", below)
 
 

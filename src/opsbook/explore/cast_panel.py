@@ -7,8 +7,7 @@ import numpy as np
 from ..hardware.dtypes import require_dtype
 from ..numerics import FORMATS, cast, decode
 from ..numerics.formats import Array
-from ..ops.declaration import Interface
-from ..ops.error_panel import BLACK, BLUE, GREY, RED, Axis, Chart, Graph, Series, largest_error, number
+from ..ops.error_panel import BLACK, BLUE, GREY, RED, Axis, Chart, ChartPanel, Graph, Series, largest_error, number
 from ..text.display import Line
 
 ABOUT = (
@@ -78,13 +77,14 @@ def chart(dst: str, round_mode: Literal["rint", "round", "floor", "trunc"]) -> C
         _rounding_caption(x[in_range], saturated[in_range], ties, dst, round_mode),
         _overflow_caption(x[-1], saturated[-1], plain[-1]),
     ]
-    return Chart(ABOUT, graphs, caption)
+    return Chart(graphs, caption)
 
 
-PANEL = Interface(
+PANEL = ChartPanel(
     "cast",
     chart,
     "A cast's result against its input",
+    about=ABOUT,
     choices={"dst": ("float4_e2m1", "float4_e1m2", "float8_e4m3fn", "float8_e5m2")},
     help={"dst": "the format to cast to", "round_mode": "how to round"},
     prerendered=("dst", "round_mode"),

@@ -1,4 +1,4 @@
-"""The panels that need NumPy. Each one's function gives a `Chart`, which is shown here as a picture among words."""
+"""The panels that need NumPy. Each one's function gives a `Chart`, which is shown here as a picture and its caption."""
 
 import warnings
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..ops import OPERATORS
 from ..ops.declaration import Interface
-from ..text.display import Blocks, Line, Picture
+from ..text.display import Blocks, Picture
 from ..text.errors import UpstreamWarning
 from . import cast_panel
 from .charts import image_tag
@@ -22,7 +22,7 @@ def _drawn(name: str, panel: Interface) -> Interface:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore", UpstreamWarning)
             chart = panel.function(**arguments)
-            return Blocks(Line(chart.about), Picture(image_tag(chart.picture)), *chart.caption)
+            return Blocks(Picture(image_tag(chart.picture)), *chart.caption)
 
     return replace(panel, name=name, function=draw)
 

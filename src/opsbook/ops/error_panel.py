@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -80,9 +81,15 @@ class Map(NamedTuple):
 
 
 class Chart(NamedTuple):
-    about: str  # what is compared, and what to try
     picture: Sequence[Graph] | Map  # graphs stand one under another, and share a legend
     caption: Sequence[Line]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChartPanel(Interface):
+    """A panel whose function gives a `Chart`."""
+
+    about: str = ""  # what is compared, and what to try; it stands above the controls
 
 
 def largest_error(error: Array) -> int:
@@ -171,16 +178,18 @@ def error_panel(
     chart: Callable[..., Chart],
     title: str,
     *,
+    about: str,
     prerendered: tuple[str, ...],
     dtypes: Sequence[str],
     shapes: Mapping[str, str],
     dtype: str = "bfloat16",
 ) -> Interface:
     """The site has a figure for each of `shapes` and each choice of `prerendered`. It starts with the first shape."""
-    return Interface(
+    return ChartPanel(
         "error",
         chart,
         title,
+        about=about,
         help={
             "shape": f"shape of the input, up to {MAX_ELEMENTS:,} elements",
             "input_scale": "a factor on the input",

@@ -95,12 +95,13 @@ def chart(shape: Shape, dtype: str, mode: str) -> Chart:
 
     ticks = [label for _, label in labelled]
     picture = Map(f"a {SYMBOLS[mode]} b in {dtype}, on the 910B", "a", "b", ticks, said + 2 * wrong, KINDS)
-    return Chart(ABOUT, picture, [_map_caption(a, b, said, wrong, SYMBOLS[mode]), *_tile_caption(shape, dtype, mode)])
+    return Chart(picture, [_map_caption(a, b, said, wrong, SYMBOLS[mode]), *_tile_caption(shape, dtype, mode)])
 
 
 PANEL = panel.error_panel(
     chart,
     "The pairs that CompareV2 answers wrongly",
+    about=ABOUT,
     prerendered=("dtype", "mode"),
     dtypes=A2_DTYPES,
     shapes=SHAPES,

@@ -86,12 +86,13 @@ def chart(
     if x.size == x.shape[-1] <= block_size:
         caption.append(_one_block_caption(x, dst, block_size))
     caption.append(panel.input_line(SHAPES, shape, panel.digits_note(x.dtype.name, data)))
-    return Chart(ABOUT, [graph], caption)
+    return Chart([graph], caption)
 
 
 PANEL = panel.error_panel(
     chart,
     "DynamicMxQuant's error, element by element",
+    about=ABOUT,
     prerendered=("dst", "scale_alg", "dtype"),
     dtypes=DTYPES,
     shapes=SHAPES,

@@ -64,9 +64,9 @@ def chart(shape: Shape, dtype: str) -> Chart:
         _caption("Kernel", quotient, kernel_error),
         panel.input_line(SHAPES, shape),
     ]
-    return Chart(ABOUT, [graph], caption)
+    return Chart([graph], caption)
 
 
 PANEL = panel.error_panel(
-    chart, "Remainder's error as the quotient grows", prerendered=("dtype",), dtypes=FLOATS, shapes=SHAPES
+    chart, "Remainder's error as the quotient grows", about=ABOUT, prerendered=("dtype",), dtypes=FLOATS, shapes=SHAPES
 )

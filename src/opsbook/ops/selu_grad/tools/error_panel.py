@@ -73,9 +73,14 @@ def chart(shape: Shape, dtype: str, data: str) -> Chart:
         )
         caption.append(Line(why))
     caption.append(panel.input_line(SHAPES, shape, f"SELU's inputs are {panel.data_in_words(data)}."))
-    return Chart(ABOUT, graphs, caption)
+    return Chart(graphs, caption)
 
 
 PANEL = panel.error_panel(
-    chart, "SeluGrad's error before and after the fix", prerendered=("dtype", "data"), dtypes=FLOATS, shapes=SHAPES
+    chart,
+    "SeluGrad's error before and after the fix",
+    about=ABOUT,
+    prerendered=("dtype", "data"),
+    dtypes=FLOATS,
+    shapes=SHAPES,
 )

@@ -126,12 +126,13 @@ def chart(shape: Shape, dtype: str, data: str, input_scale: float = 1) -> Chart:
     note = f"The inputs are {panel.data_in_words(data)}."
     if digits := panel.digits_note(x.dtype.name, data):
         note += f" {digits} They can tip a large row's verdict either way."
-    return Chart(ABOUT, graphs, [*caption, panel.input_line(SHAPES, shape, note)])
+    return Chart(graphs, [*caption, panel.input_line(SHAPES, shape, note)])
 
 
 PANEL = panel.error_panel(
     chart,
     "SwigluQuant's kernel and its golden, row by row",
+    about=ABOUT,
     prerendered=("dtype", "data"),
     dtypes=DTYPES,
     shapes=SHAPES,
