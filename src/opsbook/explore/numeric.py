@@ -27,6 +27,6 @@ def _drawn(name: str, panel: Interface) -> Interface:
     return replace(panel, name=name, function=draw)
 
 
-CHARTS = {"cast": cast_panel.PANEL}
+CHARTS: dict[str, Interface] = {"cast": cast_panel.PANEL}
 CHARTS.update({f"{name}_error": op.error_panel for name, op in OPERATORS.items() if op.error_panel})
 PANELS = {name: _drawn(name, panel) for name, panel in CHARTS.items()}
