@@ -240,3 +240,20 @@ def test_a_saved_panel_lives_as_long_as_its_kernel_and_then_says_to_run_the_chap
     run_all(lab)
     expect(tab.get_by_label("revision")).to_be_visible()
     expect(tab.get_by_text("Run the chapter to start this panel")).to_be_hidden()
+
+
+def test_the_dry_run_panel_hunts_and_stop_ends_an_endless_loop(lab, folder):
+    tab = show(lab, write_notebook(folder, "kernel.ipynb", "explore.panel('dry_run')"), kernel=True)
+    run_all(lab)
+    output = tab.locator(".opsbook-widget")
+    expect(output).to_contain_text("Fits")
+    output.get_by_role("button", name="Hunt").click()
+    expect(output).to_contain_text("negate(n=385)")
+
+    sample = output.locator("textarea").input_value()
+    output.locator("textarea").fill("while True: pass")
+    expect(output).to_contain_text("on its way")
+    output.get_by_role("button", name="Stop").click()
+    expect(output).to_contain_text("there is no answer for these values")
+    output.locator("textarea").fill(sample)
+    expect(output).to_contain_text("Fits")

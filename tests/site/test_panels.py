@@ -30,6 +30,7 @@ TYPED = {
         "infer_shape": {"shape": "-1,7", "outputs_shape": "5,7"},
     },
     "budget": {"budget": {"ub_size": "245760"}},
+    "dry_run": {"dry_run": {"code": PANELS["dry_run"].examples["code"].replace('"n": 1_000_000', '"n": 2**34 + 5')}},
     "hunt": {
         "hunt": {"calls": "300", "op": "selu_grad", "flags": "--revision before"},
         "sweep": {"flags": "--shape 1..50,7168/28672 --dtype bf16"},
@@ -80,6 +81,16 @@ def test_the_slider_moves_the_tile_and_its_plot(site, page):
     expect(result(form)).to_contain_text("Fits")
     expect(slider).to_have_value(str(start))
     expect(form.locator(".changed")).to_have_count(0)
+
+
+def test_a_fold_of_the_result_stays_open_for_the_next_answer(site, page):
+    page.goto(f"{site}book/mx_quant.html")
+    form = panel(page, "mx_quant")
+    result(form).get_by_text("fields of the tiling").click()
+    enter(form, shape="tall")
+    expect(result(form)).to_contain_text("Check the input")
+    enter(form, shape="77,64")
+    expect(result(form).locator("details[open]")).to_contain_text("fields of the tiling")
 
 
 def test_two_chips_stand_side_by_side(site, page):

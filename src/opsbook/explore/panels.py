@@ -89,7 +89,11 @@ def answers(panel: Interface, texts: Mapping[str, str], *, hunting: bool = False
         result = _result_of(panel, call, hunting)
         if callable(getattr(result, "steps", None)):
             yield from _progress(result)
-        curve = tile_curve(panel, call, result) if isinstance(result, Plan) else None
+        curve = None
+        if isinstance(result, Plan) and "tile" in panel.examples:
+            if result.steps:  # the curve of a dry run takes seconds, and the plan need not wait for it
+                yield Answer(result._repr_html_(), done=0)
+            curve = tile_curve(panel, call, result)
         yield Answer(result._repr_html_(), curve=curve)
     except (ValueError, NotModelled) as error:
         yield Answer(notice(_label_of(error), describe(error), "error"), ok=False)

@@ -213,9 +213,9 @@ def panel(name: str | Callable[..., Any], **start: Any) -> PanelWidget:
     """A what-if widget. Keyword arguments are its controls' first values.
 
     ``name`` is an operator's for its tiling, and with ``_error`` after it for its error plot. The others are
-    ``sweep``, ``hunt``, ``tune``, ``cases``, ``promote``,
-    ``infer_shape``, ``explain``, ``budget``, ``cast`` and ``first_look``. Or give any
-    function that returns a ``Plan``: its signature makes the controls.
+    ``sweep``, ``hunt``, ``tune``, ``cases``, ``promote``, ``infer_shape``, ``explain``, ``budget``, ``dry_run``,
+    ``cast`` and ``first_look``. Or give any function that returns a ``Plan``, such as a dry run: its signature
+    makes the controls.
     """
     declared = own_function(name) if callable(name) else PANELS[parse_choice("the panel", name, PANELS)]
     if unknown := start.keys() - declared.examples:

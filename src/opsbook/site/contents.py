@@ -21,7 +21,7 @@ def replace_dead_panels(notebook: Any) -> None:
 
 class Chapters(AsyncLargeFileManager):
     async def get(self, *args: Any, **options: Any) -> Any:
-        model = await super().get(*args, **options)
+        model = await super().get(*args, **options)  # type: ignore[no-untyped-call]
         if model["type"] == "notebook" and model["content"]:
             replace_dead_panels(model["content"])
         return model

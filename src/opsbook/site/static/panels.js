@@ -26,6 +26,7 @@
   const pending = new Map(); // the request that it waits for: id, action, whether it is partly answered, and since when
   const typing = new Map(); // the timer of a pause in the typing
   const fading = new Map(); // the timer that takes an outdated answer away
+  const unfolded = new Map(forms.map((form) => [form, new Map()])); // whether each fold of its result was left open
   let requests = 0;
   let watchdog;
   let failure; // why Python could not load
@@ -50,10 +51,19 @@
     }
   }
 
+  // A fold is known by the words of its summary, whose numbers change from one answer to the next.
+  const nameOf = (fold) => fold.querySelector("summary").textContent.replace(/[\d,]+/g, "");
+
+  function rememberFolds(form) {
+    for (const fold of resultOf(form).querySelectorAll("details")) unfolded.get(form).set(nameOf(fold), fold.open);
+  }
+
   function showAnswer(form, html) {
     clearTimeout(fading.get(form));
+    rememberFolds(form);
     resultOf(form).style.minHeight = "";
     resultOf(form).innerHTML = html; // Python has escaped whatever was typed
+    for (const fold of resultOf(form).querySelectorAll("details")) fold.open = unfolded.get(form).get(nameOf(fold)) ?? fold.open;
     opsbookReading.watchTables(resultOf(form));
   }
 
@@ -66,6 +76,7 @@
   function withdrawAnswer(form) {
     const result = resultOf(form);
     function withdraw() {
+      rememberFolds(form);
       result.style.minHeight = `${result.offsetHeight}px`;
       result.textContent = WORKING;
     }
