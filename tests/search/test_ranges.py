@@ -124,6 +124,7 @@ def test_values(name, text, values):
         ("shape", "0x1000/0x2000", "hexadecimal"),
         ("shape", "-5..4,8", "at least"),
         ("ratio", "0..1", "needs a step"),
+        ("ratio", "1e-3..10", "needs a step"),
         ("ratio", "0.5..4", "needs a step"),
         ("ratio", "0..1:1e-9", "at most 10,000"),
         ("ratio", "0..inf", "finite"),

@@ -23,6 +23,8 @@ _WIDE_MARKS = str.maketrans("／（）［］【】｛｝", "/()[][]{}")
 _SLASH = re.compile(r"(?<!\\)/")  # after a backslash, it is part of a value
 # A slash between whole values, each of which is in brackets or is a word: [8,128]/[4,64], [8]/scalar, None/[8].
 _BETWEEN_WHOLES = re.compile(r"(?<=[\])}])\s*/\s*(?=[\[({a-zA-Z])|(?<=[a-zA-Z])\s*/\s*(?=[\[({])")
+# 128,256 would read as one number, with a comma for its thousands.
+_POWERS_OF_TWO = re.compile(r"(?:1|2|4|8|16|32|64|128|256|512)(?:,(?:128|256|512))+")
 
 
 def parse_parameters(params: Iterable[Param], texts: Mapping[str, str]) -> dict[str, Any]:
@@ -36,7 +38,7 @@ def parse_values(param: Param, text: str) -> Any:
     if param.name == "chip" and param.kind == "text":
         with suppress(ValueError):  # a reader's function may have names of its own
             return _one_or_all(list(dict.fromkeys(parse_chips(text))))
-    if param.kind == "int" and re.fullmatch(r"(?:1|2|4|8|16|32|64|128|256)(?:,(?:128|256|512))+", plain):
+    if param.kind == "int" and _POWERS_OF_TWO.fullmatch(plain):
         raise Rejected(
             f"{param.name} {quoted(text)} may be one number or several: "
             f"write {plain.replace(',', '')} or {plain.replace(',', '/')}"
@@ -50,7 +52,8 @@ def parse_values(param: Param, text: str) -> Any:
         options = _alternatives(param.name, plain, param.value, param.parse)
     else:
         options = _listed(param, plain)
-    if param.kind == "any" and len({isinstance(option, tuple) for option in options if option is not None}) > 1:
+    are_shapes = [isinstance(option, tuple) for option in options if option is not None]
+    if param.kind == "any" and any(are_shapes) and not all(are_shapes):
         raise Rejected(f"{param.name} {quoted(text)} mixes numbers and shapes: put each shape in brackets")
     return _one_or_all(options)
 
@@ -109,6 +112,7 @@ def _whole_range(name: str, word: str, read: Callable[[str], Any]) -> range:
 
 
 def _alternatives(name: str, text: str, read: Callable[[str], Any], read_end: Callable[[str], Any]) -> list[Any]:
+    """Single values, which `read` reads, and ranges of whole numbers, whose ends `read_end` does."""
     return [_whole_range(name, word, read_end) if ".." in word else read(word) for word in _words(name, text)]
 
 
@@ -144,7 +148,8 @@ def _written_out(param: Param, word: str) -> list[str]:
     if not all(number.is_finite() for number in (first, last, step)) or last < first or step <= 0:
         raise Rejected(f"the range {quoted(word)} of {param.name} must rise, by a step above 0, between finite ends")
     # Nobody who writes 0..1 or 0.5..2 for a float means steps of 1.
-    needs_step = "." in first_text + last_text or last - first < 2
+    has_fraction = "." in first_text + last_text or first != int(first) or last != int(last)
+    needs_step = has_fraction or last - first < 2
     if param.kind == "float" and step_text is None and needs_step:
         raise Rejected(f"{param.name} takes fractions, so the range {quoted(word)} needs a step, as 0..1:0.25 has")
     if (last - first) / step >= MAX_LISTED:
