@@ -11,7 +11,7 @@ from .text.errors import NotModelled, Rejected, UpstreamWarning
 if TYPE_CHECKING:
     from . import budget, cases, explore, numerics, search
     from .dry.launching import DryRun
-    from .dumps.judge import assert_matches, check
+    from .dumps.checking import assert_matches, check
     from .files.loading import load
     from .files.random_inputs import draw
 
@@ -37,7 +37,7 @@ __all__ = [
 ]
 _LAZY = {
     "dry.launching": "DryRun",
-    "dumps.judge": "assert_matches check",
+    "dumps.checking": "assert_matches check",
     "files.random_inputs": "draw",
     "files.loading": "load",
 }

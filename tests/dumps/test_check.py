@@ -258,3 +258,8 @@ def test_the_report_shows_the_inputs_behind_an_element():
     y, scale = swiglu_quant.run(x[:, :4])
     y[0, 1] ^= 0x40
     assert check("swiglu_quant", [x[:, :4]], [y, scale]).worst[0].inputs == {"a": -8, "b": 3}
+
+
+def test_gate_and_up_in_alternate_columns():
+    assert named("swiglu_quant", [X], swiglu(np.hstack([X[:, ::2], X[:, 1::2]]))) == ["interleaved"]
+    assert named("swiglu_quant", [X], swiglu(np.hstack([X[:, 1::2], X[:, ::2]]))) == ["halves_swapped+interleaved"]

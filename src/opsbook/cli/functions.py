@@ -16,6 +16,17 @@ from ..text.errors import describe_crash
 
 
 def load_function(word: str) -> Interface:
+    """One that returns a plan."""
+    interface = own_function(_find(word), word)
+    return replace(interface, function=_given_lists(interface.function))
+
+
+def load_reference(word: str) -> Interface:
+    """One that returns arrays."""
+    return Interface(word, _find(word), word)
+
+
+def _find(word: str) -> Callable[..., Any]:
     """Runs the file as an import would: the reader has named it as code."""
     filename, colon, name = word.rpartition(":")
     if not colon or not name.isidentifier():
@@ -32,8 +43,7 @@ def load_function(word: str) -> Interface:
     if not callable(names.get(name)):
         own = [key for key, value in names.items() if getattr(value, "__module__", None) == names["__name__"]]
         raise ValueError(f"{filename} has no function {name}; it has {', '.join(own) or 'none'}")
-    interface = own_function(names[name], word)
-    return replace(interface, function=_given_lists(interface.function))
+    return names[name]
 
 
 def _given_lists(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -16,7 +16,7 @@ from ..files.random_inputs import blank, blanks
 from ..files.stored import BIT_PATTERNS, Stored
 from ..hardware.dtypes import item_size, parse_dtype
 from ..numerics.formats import numpy_dtype
-from ..ops.declaration import Operator
+from ..ops.declaration import Interface, Operator
 from ..ops.params import arguments
 from ..text.errors import NotModelled, Rejected, quoted
 from ..text.spelling import parse_float, parse_int, parse_shape, tidy
@@ -34,16 +34,11 @@ class _Operand(Action):
         namespace.operands = [*(namespace.operands or []), *((option_string, value) for value in values)]
 
 
-def add_operands(parser: ArgumentParser, operator: Operator) -> None:
+def add_operands(parser: ArgumentParser, operator: Interface) -> None:
+    order = ", ".join(operator.inputs) if isinstance(operator, Operator) else "of the function's parameters"
     operand: dict[str, Any] = {"dest": "operands", "action": _Operand}
-    parser.add_argument(
-        "--input",
-        **operand,
-        nargs="+",
-        metavar="FILE",
-        help=f"an input file, in the order {', '.join(operator.inputs)}",
-    )
-    if operator.scalars:
+    parser.add_argument("--input", **operand, nargs="+", metavar="FILE", help=f"an input file, in the order {order}")
+    if not isinstance(operator, Operator) or operator.scalars:
         text = "a scalar operand, such as 2.5:float32, in its place among the inputs"
         parser.add_argument("--scalar", **operand, nargs=1, metavar="VALUE[:DTYPE]", help=text)
     for name in ("dtype", "shape"):
@@ -51,7 +46,8 @@ def add_operands(parser: ArgumentParser, operator: Operator) -> None:
         parser.add_argument(f"--{name}", action="append", default=[], help=text)
     text = "a tensor's name in an archive, repeated for each archive in turn; or write FILE:KEY"
     parser.add_argument("--key", action="append", default=[], help=text)
-    add_params(parser, operator.attributes)
+    if isinstance(operator, Operator):
+        add_params(parser, operator.attributes)
 
 
 def parse_scalar(text: str) -> Any:
@@ -127,6 +123,8 @@ def _among_scalars(options: Namespace, tensors: Iterable[Any]) -> list[Any]:
 
 def _accepts(options: Namespace, files: Sequence[File], shapes: Sequence[str | None], lacking: str) -> bool:
     """Whether the operator takes the call if every file keeps its dtype, and one that has none gets `lacking`."""
+    if not isinstance(options.operator, Operator):  # a reader's function might take any
+        return True
     try:
         tensors = [
             blank(parse_shape(shape or stored.shape or ()), stored.dtype or parse_dtype(lacking))
@@ -148,7 +146,7 @@ def _dtypes(options: Namespace, files: Sequence[File], shapes: Sequence[str | No
     stated = parse_dtype(options.dtype[0])
     if stated == "bfloat16" and all(dtype in BIT_PATTERNS for dtype in own):
         return [stated] * len(files)  # NumPy cannot name it in a file, and the flag can mean nothing else
-    hint = "; to view its bits as another dtype, give --dtype once for each input" * (len(files) > 1)
+    hint = "; to view its bits as another dtype, give --dtype once for each input" if len(files) > 1 else ""
     for path, stored in files:
         if stored.dtype not in (None, stated) and None not in own:
             raise ValueError(f"{path}: it holds {stored.dtype}, not {stated}, and no input lacks a dtype{hint}")

@@ -10,13 +10,14 @@ from .. import __version__
 from ..ops import OPERATORS
 from ..ops.declaration import Interface
 from ..text.spelling import UNIT
-from .functions import load_function
+from .functions import load_function, load_reference
 
 
 class Command(NamedTuple):
     module: str
     summary: str
-    takes: Literal["", "operator", "function"] = ""  # as OP; a function is an operator or FILE.py:FUNCTION
+    # As OP. A function or a reference is an operator, or else FILE.py:FUNCTION.
+    takes: Literal["", "operator", "function", "reference"] = ""
 
 
 COMMANDS = {
@@ -25,7 +26,7 @@ COMMANDS = {
     "hunt": Command("searches", "Look for the smallest calls that fail. Exits 1 if it finds an error.", "function"),
     "tune": Command("searches", "Search the tile and the split for the best plan. Exits 1 if none fits.", "function"),
     "golden": Command("golden", "Write an operator's expected outputs, and draw its inputs.", "operator"),
-    "check": Command("check", "Judge an output, and name its mistake. Exits 1 on a mismatch.", "operator"),
+    "check": Command("check", "Judge an output, and name its mistake. Exits 1 on a mismatch.", "reference"),
     "cases": Command("cases", "Review case lists, and fill their gaps. Exits 1 on a failure or a disagreement."),
     "plugin": Command("cases", "Print the path of the plugin that makes opsbook TTK's golden."),
     "promote": Command("one_operator", "Trace a Remainder call, on one chip or on several side by side."),
@@ -68,10 +69,11 @@ def _complete(parser: argparse.ArgumentParser, name: str, command: Command, word
         return
     offered: list[Interface] = list(OPERATORS.values())
     hint = None
-    if command.takes == "function":
-        hint = "or FILE.py:FUNCTION, for a function of yours that returns a Plan"
+    if command.takes != "operator":
+        load, returns = (load_function, "a Plan") if command.takes == "function" else (load_reference, "arrays")
+        hint = f"or FILE.py:FUNCTION, for a function of yours that returns {returns}"
         if words and ".py" in words[0]:
-            offered.append(load_function(words[0]))
+            offered.append(load(words[0]))
     operators = parser.add_subparsers(title="operators", metavar="OP", required=True, help=hint)
     for operator in offered:
         inner = operators.add_parser(operator.name, help=operator.title.replace("%", "%%"), description=command.summary)

@@ -51,6 +51,7 @@ class Locator:
         # Core, tile and the core's tile count; enough of them to tell one from several.
         self._tiles: set[tuple[int, int, int]] = set()
         self._in_last_tiles, self._cores_have_several_tiles = True, False
+        self._unowned = 0  # elements that no core wrote, as a dry run can show
 
     @property
     def count(self) -> int:
@@ -60,26 +61,35 @@ class Locator:
         shape = self._call.outputs[output].shape
         return (math.prod(shape[:-1]), shape[-1]) if len(shape) > 2 and not output else shape
 
-    def add(self, output: int, flat: Array) -> None:
-        """`flat` is in ascending order."""
-        if not flat.size:
+    def add(self, output: int, index: Index, mask: Array) -> None:
+        """The elements of the piece `index` of an output, by a flat mask."""
+        if not (count := int(np.count_nonzero(mask))):
             return
-        self.counts[output] += flat.size
-        shape = self._seen_as(output)
+        self.counts[output] += count
+        shape, plan = self._seen_as(output), self._plan
         bounds = self._bounds.setdefault(output, [(size, -1) for size in shape])
-        for axis, (low, high) in enumerate(bounds):
-            if high - low + 1 < shape[axis]:
-                at = (flat if axis else flat[[0, -1]]) // math.prod(shape[axis + 1 :]) % shape[axis]
-                bounds[axis] = min(low, int(at.min())), max(high, int(at.max()))
-        plan = self._plan
-        if plan is None or plan.schedule is None or (len(self._cores) > FEW_CORES and not self._in_last_tiles):
+        growing = [axis for axis, (low, high) in enumerate(bounds) if high - low + 1 < shape[axis]]
+        if plan is not None and len(self._cores) > FEW_CORES and not self._in_last_tiles and not plan.own:
+            plan = None  # it has no more to tell
+        if plan is None and growing in ([], [0]):  # then only the first and the last element matter
+            at = np.array([mask.argmax(), mask.tobytes().rindex(1)])
+        else:
+            at = np.flatnonzero(mask)
+        flat = positions(index, self._call.outputs[output].shape, at)
+        for axis in growing:
+            along = flat // math.prod(shape[axis + 1 :]) % shape[axis]
+            bounds[axis] = min(bounds[axis][0], int(along.min())), max(bounds[axis][1], int(along.max()))
+        if plan is None or plan.schedule is None:
             return
         place = plan.schedule.locate(in_view(self._call, plan, output, flat))
         core, tile, core_tiles, _ = np.broadcast_arrays(*place, flat)
+        if not (owned := core >= 0).all():
+            self._unowned += int(np.count_nonzero(~owned))
+            core, tile, core_tiles = core[owned], tile[owned], core_tiles[owned]
         self._cores.update(np.flatnonzero(np.bincount(core)).tolist())
         self._in_last_tiles &= bool((tile == core_tiles - 1).all())
         self._cores_have_several_tiles |= bool((core_tiles > 1).any())
-        if len(self._tiles) < 2:
+        if len(self._tiles) < 2 and core.size:
             self._tiles.update(
                 (int(core[at]), int(tile[at]), int(core_tiles[at])) for at in (tile.argmin(), tile.argmax())
             )
@@ -97,13 +107,14 @@ class Locator:
 
     def _in_the_plan(self, plan: Plan) -> str:
         cores = sorted(self._cores)
+        every, they = ("The others", "The others") if self._unowned else ("All", "They")
         if len(cores) == 1:
-            return f"All are on one core, core {cores[0]} of {plan.cores_used:,}, in {self._on_one_core(plan)}."
+            return f"{every} are on one core, core {cores[0]} of {plan.cores_used:,}, in {self._on_one_core(plan)}."
         if self._in_last_tiles and self._cores_have_several_tiles:
-            return f"All are in the last tile of their core, on {counted(len(cores), 'core')}."
+            return f"{every} are in the last tile of their core, on {counted(len(cores), 'core')}."
         if len(cores) <= FEW_CORES:
-            return f"They are on cores {', '.join(map(str, cores))}, of {plan.cores_used:,}."
-        return f"They are spread over more than {FEW_CORES} of the {plan.cores_used:,} cores."
+            return f"{they} are on cores {', '.join(map(str, cores))}, of {plan.cores_used:,}."
+        return f"{they} are spread over more than {FEW_CORES} of the {plan.cores_used:,} cores."
 
     def _range(self, output: int) -> str:
         (name, shape, _), bounds = self._call.outputs[output], self._bounds[output]
@@ -117,6 +128,9 @@ class Locator:
     def sentences(self, *, brief: bool = False) -> Iterator[str]:
         """With `brief`, it does not say that they are on many cores."""
         spread = len(self._cores) > FEW_CORES and not (self._in_last_tiles and self._cores_have_several_tiles)
+        if self._unowned:
+            which = "it" if self.count == 1 else "them" if self._unowned == self.count else f"{self._unowned:,} of them"
+            yield f"In the plan, no core wrote {which}."
         # A plan of one tile says nothing.
         if self._plan is not None and self._cores and self._plan.passes is None and not (brief and spread):
             yield self._in_the_plan(self._plan)

@@ -58,11 +58,13 @@ class Report(Shown):
             Where they miss some elements, ``symptoms`` accounts for every one of those.
         symptoms: What the wrong elements have in common, each with ``name``, ``message`` and ``count``.
         verdicts: True, False, or None where the rule does not apply, for ``opsbook``, ``upstream``,
-            ``double_thousandth``, ``mere_mare`` and ``mixed_tolerance``.
+            ``double_thousandth``, ``mere_mare`` and ``mixed_tolerance``. The chosen rule's includes the gate's on
+            any output that the rule does not judge.
         worst: The largest mismatches, each with ``output``, ``index``, ``actual``, ``expected`` and ``inputs``.
         largest_errors: By output, the largest ``absolute`` error and the largest in ``ulp``, pass or fail.
             An integer's ulp is 1.
-        location: Sentences on where the mismatches lie, in the plan and in the tensor.
+        location: Sentences on where the mismatches lie, in the plan and in the tensor. Where a gross fault lies among
+            rounding noise, they are of the gross fault.
         zero_signs: How many zeros have the other sign. They pass.
         unknown: How many elements pass with any value because the device's answer is unknown, by the reason.
         inferred: Each dtype and attribute that was worked out rather than given, with where it came from.
@@ -77,6 +79,7 @@ class Report(Shown):
     partly: bool  # whether the explanations leave some elements to the symptoms
     symptoms: list[Symptom]
     unexplained: int
+    gross: int  # the mismatches that are more than rounding noise
     verdicts: dict[str, bool | None]
     rules: dict[str, str]
     worst: list[Mismatch]
@@ -111,8 +114,12 @@ class Report(Shown):
         return Line(f"{self.operator}, {text}", label, "good" if self.passed else "error")
 
     def _diagnosis(self) -> Iterable[Block]:
-        for cause in self.explanations:
-            yield Line(cause.message, f"Reproduced by {cause.name}{', but for what follows' * self.partly}", "warning")
+        if 0 < self.gross < self.mismatches:
+            text = f"{self.gross:,} of the mismatches; the rest are as small as rounding errors."
+            yield Line(f"{text} {' '.join(self.location)}", "Gross fault", "error")
+        for name, message in self.explanations:
+            label = f"Reproduced by {name}, but for what follows" if self.partly else f"Reproduced by {name}"
+            yield Line(message, label, "warning")
         for symptom in self.symptoms:
             yield Line(symptom.message, f"Symptom {symptom.name}", "warning")
         if not self.explanations and not self.symptoms:
@@ -121,15 +128,14 @@ class Report(Shown):
         elif self.unexplained:
             yield Line(f"{counted(self.unexplained, 'other wrong element')}.", "Not accounted for", "warning")
         # A lone symptom of every wrong element has given the place.
-        if [symptom.count for symptom in self.symptoms] != [self.mismatches]:
+        if [one.count for one in self.symptoms] != [self.mismatches] and self.gross in (0, self.mismatches):
             yield Line(" ".join(self.location), "Where", "note")
 
     def _remarks(self) -> Iterable[Block]:
         largest = (f"{error:.6g} in {name}, and {_ulps(ulp)} ulp" for name, (error, ulp) in self.largest_errors.items())
         yield Line("; ".join(largest) + ".", "Largest error", "note")
-        for reason, count in self.unknown.items():
-            text = f"any value passes at {counted(count, 'element')}, whose answer on the device is unknown"
-            yield Line(f"{text}: {reason.rstrip('.')}.", "Not checked", "warning")
+        for text in unchecked(self):
+            yield Line(text, "Not checked", "warning")
         if self.zero_signs:
             yield Line(f"{counted(self.zero_signs, 'zero')} of the other sign, which passes.", "note", "note")
         for note in self.notes:
@@ -166,6 +172,12 @@ class Report(Shown):
         names = [cause.name for cause in self.explanations] + [symptom.name for symptom in self.symptoms]
         verdict = "passed" if self.passed else f"{self.mismatches} mismatches"
         return f"<Report {self.operator}: {', '.join([verdict, *names])}>"
+
+
+def unchecked(report: Report) -> Iterable[str]:
+    for reason, count in report.unknown.items():
+        text = f"any value passes at {counted(count, 'element')}, whose answer on the device is unknown"
+        yield f"{text}: {reason.rstrip('.')}."
 
 
 def report_json(report: Report) -> dict[str, Any]:

@@ -42,6 +42,8 @@ def copied_tiles(schedule: Schedule, targets: Sequence[Array], origins: Sequence
         if _offsets(schedule, target) != _offsets(schedule, origin):
             return {}
     names: Any = np.stack(np.broadcast_arrays(*schedule.locate(targets)[:2], *schedule.locate(origins)[:2]))
+    if names.min() < 0:  # no core wrote it
+        return {}
     rows = names[:, np.diff(names, prepend=-1).any(axis=0)].T.tolist()
     pairs = {((core, tile), (other_core, other_tile)) for core, tile, other_core, other_tile in rows}
     return dict(sorted(pairs)) if len(dict(pairs)) == len(pairs) else {}

@@ -1,23 +1,27 @@
-"""What the wrong elements have in common: counted as a survey finds it, and then put into words."""
+"""Add up what the patterns matched and what they left, and put it into words."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..hardware.dtypes import DTYPES
-from ..numerics.casts import as_float64
+from ..numerics.differences import Tolerance
 from ..numerics.formats import Array
 from ..text.display import counted
-from .baseline import Baseline, Part
-from .guesses import Copy, Fill, Guess, Move
+from .comparing import Comparison, Part
+from .displaced import Move
 from .location import Locator, in_view
+from .matching import Explained, Match, under
+from .patterns import Fill
 from .report import Symptom
+from .scaled import Scale, factor_words
 from .staleness import TileName, copied_tiles
 
 TOO_SMALL = 32  # elements
+_ORDER = ("unwritten", "stale", "shifted", "row_pitch", "copied_input", "scaled")
 _SHOWN = 3
 _TILES_COUNTED = 10_000
 
@@ -31,53 +35,70 @@ class _Group:
     ulps: float = 0.0
     near: bool = True
     tiles: dict[TileName, TileName] = field(default_factory=dict)
+    factors: list[tuple[float, float, float]] = field(default_factory=list)
 
     def add(self, part: Part, mask: Array) -> None:
         if mask.any():
-            at = np.flatnonzero(mask)  # to index by a scattered mask is ten times slower
-            self.where.add(part.number, part.positions(at))
-            self.ulps = max(self.ulps, float(part.ulps.take(at).max()))
+            self.where.add(part.number, part.index, mask)
             self.near &= not (mask & ~part.near).any()
-
-
-def _fill_words(fill: Fill, part: Part) -> str:
-    byte, dtype = fill.byte(part), part.output.dtype
-    value = as_float64(fill.value(part), dtype)[0]
-    if byte is not None and byte and (DTYPES[dtype].bits < 8 or not math.isnan(value)):
-        return f"the byte 0x{byte:02X}" + (f" ({value:.9g})" if DTYPES[dtype].bits >= 8 else "")
-    return "zeros" if byte == 0 else "NaN" if math.isnan(value) else f"the value {value:.9g}"
-
-
-def _distance_words(move: Move, part: Part) -> str:
-    elements = abs(move.distance) / part.actual.itemsize
-    size = elements * DTYPES[part.output.dtype].bits / 8
-    words = counted(int(size), "byte") if size.is_integer() else f"{size:,} bytes"
-    words += f" ({counted(int(elements), 'element')})" if elements.is_integer() else ""
-    return f"{words} too {'late' if move.distance > 0 else 'early'}"
+            if self.near:
+                self.ulps = max(
+                    self.ulps, float(np.where(mask, part.differences.spread(part.differences.ulps), 0).max())
+                )
 
 
 def _tile_words(tiles: dict[TileName, TileName]) -> str:
     words = [f"tile {to[1]} of core {to[0]} holds tile {of[1]} of core {of[0]}" for to, of in tiles.items()]
-    more = f"{'over ' * (len(words) >= _TILES_COUNTED)}{counted(len(words) - _SHOWN, 'more tile')}"
-    return f": {'; '.join(words[:_SHOWN])}{f'; and so do {more}' if len(words) > _SHOWN else ''}" if words else ""
+    if len(words) > _SHOWN:
+        more = counted(len(words) - _SHOWN, "more tile")
+        words[_SHOWN:] = [f"and so do over {more}" if len(words) >= _TILES_COUNTED else f"and so do {more}"]
+    return "; ".join(words)
 
 
-class Claims:
-    def __init__(self, baseline: Baseline) -> None:
-        self._call, self._plan = baseline.call, baseline.plan
+class Symptoms:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison, self._call, self._plan = comparison, comparison.call, comparison.plan
         self._groups: dict[tuple[str, int, str], _Group] = {}  # by symptom, output and words
-        self._orphans = 0
-        # What no region holds, by output: all of it, and less what is right for other scales.
-        self._rest, self._unfitted = ([self._group() for _ in self._call.outputs] for _ in range(2))
-        self._fitted, self._fitted_values = self._group(), 0
+        # What no pattern matched, by output: all of it, and less what is right for other scales.
+        self._rest = [self._group() for _ in self._call.outputs]
+        self._unfitted = [self._group() for _ in self._call.outputs]
+        self.samples: list[tuple[int, int]] = []  # of that rest: an output and a flat position, a few for each piece
+        self.noise = 0  # how much of that rest is as small as a rounding error
+        self.noise_tolerance = Tolerance()  # the least that covers it
+        self.gross = Locator(self._call, self._plan)  # every other wrong element
+        self._fitted, self._fitted_values, self._orphans = self._group(), 0, 0
         self._steps: Counter[str] = Counter()
         self._ratios = math.inf, -math.inf
 
     def _group(self) -> _Group:
         return _Group(Locator(self._call, self._plan))
 
-    def _named(self, name: str, part: Part, words: str) -> _Group:
-        return self._groups.setdefault((name, part.number, words), self._group())
+    def add(self, parts: Sequence[Explained]) -> None:
+        for found in parts:
+            for match in found.matches:
+                self._add_match(found.part, match)
+            self._add_rest(found)
+        # Wrong scales whose elements were never written tell neither for other scales nor against.
+        for pattern, region, _ in parts[0].matches if self._comparison.judging.rescaled else ():
+            if isinstance(pattern, Fill):
+                self._orphans += int(
+                    (parts[1].left & under(self._comparison, parts[0].part, region, parts[1].part)).sum()
+                )
+
+    def _add_match(self, part: Part, match: Match) -> None:
+        pattern, region, claimed = match
+        key = pattern.symptom, part.number, pattern.words(part)
+        tiles = self._copied_tiles(pattern, part, claimed) if isinstance(pattern, Move) else {}
+        if tiles:
+            self._groups.setdefault(("in step", *key[1:]), self._group()).add(part, claimed)
+            key = "stale", part.number, "are another tile's right result"
+        group = self._groups.setdefault(key, self._group())
+        group.add(part, claimed)
+        group.covered += int(np.count_nonzero(region))
+        if len(group.tiles) < _TILES_COUNTED:
+            group.tiles.update(tiles)
+        if isinstance(pattern, Scale) and pattern.factors.any():
+            group.factors.append((pattern.factors.min(), pattern.factors.mean(), pattern.factors.max()))
 
     def _copied_tiles(self, move: Move, part: Part, mask: Array) -> dict[TileName, TileName]:
         plan, flat = self._plan, part.positions(np.flatnonzero(mask))
@@ -86,52 +107,28 @@ class Claims:
         targets, origins = (in_view(self._call, plan, part.number, at) for at in (flat, move.sources(part, flat)))
         return copied_tiles(plan.schedule, targets, origins)
 
-    def add(self, guess: Guess, part: Part, region: Array) -> None:
-        """Claim the wrong elements of a region."""
-        if not (mask := region & part.left).any():
-            return
-        if isinstance(guess, Fill):
-            group = self._named("unwritten", part, f"hold nothing but {_fill_words(guess, part)}")
-        elif isinstance(guess, Copy):
-            group = self._named("copied_input", part, f"are {'the bytes of ' * guess.raw}{guess.label}, unchanged")
-        else:
-            shifted = f"are the right values, {_distance_words(guess, part)}"
-            if tiles := self._copied_tiles(guess, part, mask):
-                self._named("in step", part, shifted).add(part, mask)
-            group = self._named(
-                *(("stale", part, "are another tile's right result") if tiles else ("shifted", part, shifted))
-            )
-            group.tiles.update(tiles if len(group.tiles) < _TILES_COUNTED else {})
-        group.add(part, mask)
-        group.covered += int(np.count_nonzero(region))
-        part.left &= ~mask
-
-    def add_orphans(self, part: Part, mask: Array) -> None:
-        """Wrong scales whose elements were never written. They tell neither for other scales nor against."""
-        self._orphans += int(np.count_nonzero(mask & part.left))
-
-    def add_rest(self, part: Part) -> None:
-        fitted = part.left & part.fitted
-        self._rest[part.number].add(part, part.left)
-        self._unfitted[part.number].add(part, part.left & ~fitted)
+    def _add_rest(self, found: Explained) -> None:
+        part, fitted, noise = found.part, found.part.wrong & found.fitted, found.left & found.part.noise
+        self._rest[part.number].add(part, found.left | fitted)
+        self._unfitted[part.number].add(part, found.left)
         self._fitted.add(part, fitted)
+        at = np.flatnonzero(found.left | fitted)
+        self.samples += [(part.number, int(part.positions(one))) for one in at[at.size // 6 :: 1 + at.size // 3]]
+        self.gross.add(part.number, part.index, part.wrong & ~noise)
+        if noise.any():
+            self.noise += int(np.count_nonzero(noise))
+            self.noise_tolerance = self.noise_tolerance.widened(part.differences.least_tolerance(noise))
         if not part.number:
-            self._fitted_values += int(np.count_nonzero(part.actual[part.fitted]))
+            self._fitted_values += int(np.count_nonzero(part.actual[found.fitted]))
         elif fitted.any():
-            theirs, ours = (
-                as_float64(codes[fitted].view(part.output.storage), part.output.dtype)
-                for codes in (part.actual, part.expected)
-            )
-            ratio = theirs / ours
+            ratio = part.values(part.actual[fitted]) / part.values(part.expected[fitted])
             self._steps.update(up=int((ratio == 2).sum()), down=int((ratio == 0.5).sum()))
-            self._ratios = (
-                float(np.fmin.reduce(ratio, initial=self._ratios[0])),
-                float(np.fmax.reduce(ratio, initial=self._ratios[1])),
-            )
+            low, high = self._ratios
+            self._ratios = float(np.fmin.reduce(ratio, initial=low)), float(np.fmax.reduce(ratio, initial=high))
 
     @property
     def rest(self) -> int:
-        """How many wrong elements lie in no region."""
+        """How many wrong elements no pattern matched."""
         return sum(group.where.count for group in self._rest)
 
     @property
@@ -139,45 +136,39 @@ class Claims:
         return all(group.near for group in self._rest)
 
     def _sentence(self, number: int, group: _Group, words: str) -> str:
-        name, shape, _ = self._call.outputs[number]
-        place = (
-            f"That is true of all of {name}."
-            if group.covered >= math.prod(shape)
-            else " ".join(group.where.sentences(brief=True))
-        )
+        name, shape, dtype = self._call.outputs[number]
         if group.where.count == 1:
             words = words.replace("are ", "is ", 1).replace("hold ", "holds ", 1)
-        return f"{counted(group.where.count, 'wrong element')} of {name} {words}{_tile_words(group.tiles)}. {place}"
+        if group.tiles:
+            words += f": {_tile_words(group.tiles)}"
+        if group.factors:
+            words += f" {factor_words(group.factors, dtype)}"
+        whole = group.covered >= math.prod(shape)
+        place = f"That is true of all of {name}." if whole else " ".join(group.where.sentences(brief=True))
+        return f"{counted(group.where.count, 'wrong element')} of {name} {words}. {place}"
 
-    def _in_regions(self, name: str) -> Iterator[Symptom]:
-        def belongs(kind: str, number: int, group: _Group) -> bool:
+    def _matched(self, name: str) -> Iterator[Symptom]:
+        found = []
+        for (kind, number, words), group in self._groups.items():
             # Most of an output, all a whole tile out of step, is as much shifted as stale.
             most = 2 * group.where.count > math.prod(self._call.outputs[number].shape)
-            return kind == name or ((kind, name) == ("in step", "shifted") and most)
-
-        found = [
-            (number, group, words)
-            for (kind, number, words), group in self._groups.items()
-            if belongs(kind, number, group)
-        ]
-        found.sort(key=lambda entry: -entry[1].where.count)
-        sentences = [self._sentence(*entry) for entry in found[:_SHOWN]]
-        if more := sum(group.where.count for _, group, _ in found[_SHOWN:]):
-            sentences.append(
-                f"Another {more:,} are {name.replace('_', ' ')} in {counted(len(found) - _SHOWN, 'other way')}."
-            )
+            if kind == name or (kind == "in step" and name == "shifted" and most):
+                found.append((group.where.count, self._sentence(number, group, words)))
+        found.sort(key=lambda entry: -entry[0])
+        sentences = [sentence for _, sentence in found[:_SHOWN]]
+        if more := sum(count for count, _ in found[_SHOWN:]):
+            ways = counted(len(found) - _SHOWN, "other way")
+            sentences.append(f"Another {more:,} are {name.replace('_', ' ')} in {ways}.")
         if found:
-            yield Symptom(name, " ".join(sentences), sum(group.where.count for _, group, _ in found))
+            yield Symptom(name, " ".join(sentences), sum(count for count, _ in found))
 
     def _last_bits(self, rest: list[_Group]) -> Iterator[Symptom]:
         """Garbage lands so close now and then, and more often in a narrow type."""
         needed = 12 if math.prod(self._call.outputs[0].shape) <= TOO_SMALL else 6.5
         sentences, count = [], 0
         for number, (group, output) in enumerate(zip(rest, self._call.outputs, strict=True)):
-            if (
-                group.near
-                and group.where.count * (DTYPES[output.dtype].bits - math.log2(2 * max(1, group.ulps))) >= needed
-            ):
+            bits_each = DTYPES[output.dtype].bits - math.log2(2 * max(1, group.ulps))
+            if group.near and group.where.count * bits_each >= needed:
                 largest = f"{group.ulps:g} ulp" if "float" in output.dtype else "1 step"
                 sentences.append(self._sentence(number, group, f"are off by {largest} at most"))
                 count += group.where.count
@@ -185,27 +176,23 @@ class Claims:
             yield Symptom("last_bits", " ".join(sentences), count)
 
     def _other_scales(self) -> Iterator[Symptom]:
-        scales = self._fitted.where.counts[1]
+        where = self._fitted.where
+        scales = where.counts[1]
         # Some corrupt scales fit by luck. Most must, and with enough elements that are not zero.
         if not scales or self._fitted_values < 8 or scales < 9 * (self._unfitted[1].where.count - self._orphans):
             return
-        (low, high), (up, down) = self._ratios, (self._steps["up"], self._steps["down"])
-        how = f"They are {low:.7g}{f' to {high:.7g}' * (f'{low:.7g}' != f'{high:.7g}')} times ours."
+        how = f"They are {' to '.join(dict.fromkeys(f'{ratio:.7g}' for ratio in self._ratios))} times ours."
         if self._call.outputs[1].dtype == "float8_e8m0":
-            how = (
-                f"Of the scales, {up:,} are one step up, {down:,} one step down and {scales - up - down:,} further off."
-            )
-        elements = f"{counted(self._fitted.where.counts[0], 'wrong element')} of {self._call.outputs[0].name}"
-        what = (
-            f"The elements beside {counted(scales, 'wrong scale')} are right for those scales. That covers {elements}."
-        )
-        yield Symptom(
-            "other_scales", " ".join([what, how, *self._fitted.where.sentences(brief=True)]), self._fitted.where.count
-        )
+            up, down = self._steps["up"], self._steps["down"]
+            further = scales - up - down
+            how = f"Of the scales, {up:,} are one step up, {down:,} one step down and {further:,} further off."
+        what = f"The elements beside {counted(scales, 'wrong scale')} are right for those scales."
+        covers = f"That covers {counted(where.counts[0], 'wrong element')} of {self._call.outputs[0].name}."
+        yield Symptom("other_scales", " ".join([what, covers, how, *where.sentences(brief=True)]), where.count)
 
-    def symptoms(self) -> tuple[list[Symptom], int]:
-        """Also how many wrong elements they leave unaccounted for."""
-        regions = [one for name in ("unwritten", "stale", "shifted", "copied_input") for one in self._in_regions(name)]
-        rescaled = list(self._other_scales())
-        others = [*self._last_bits(self._unfitted if rescaled else self._rest), *rescaled]
-        return [*regions, *others], self.rest - sum(symptom.count for symptom in others)
+    def named(self) -> tuple[list[Symptom], int]:
+        """The symptoms, with last bits last, and how many wrong elements they leave unaccounted for."""
+        matched = [symptom for name in _ORDER for symptom in self._matched(name)]
+        others = list(self._other_scales())
+        others += self._last_bits(self._unfitted if others else self._rest)
+        return [*matched, *others], self.rest - sum(symptom.count for symptom in others)

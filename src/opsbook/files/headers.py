@@ -37,7 +37,7 @@ def from_name(path: Path) -> tuple[str | None, Shape | None]:
         raise ValueError("this is TTK's marker of an absent optional input, not a tensor")
     if match:
         with suppress(Rejected):  # then the name only looks like TTK's
-            return parse_dtype(match[1]), parse_shape(match[2]) if match[2] else None
+            return parse_dtype(match[1]), parse_shape(match[2].replace("x", ", ")) if match[2] else None
     return None, None
 
 

@@ -1,6 +1,6 @@
 """CANN's three precision standards and TTK's rule, as tallies that can be added up piece by piece."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ class Tally:
     past_ttk_limit: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Tally(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def verdicts(self, dtype: str, elements: int) -> dict[str, bool | None]:
         """Whether each standard passes `elements` values; None where it has no threshold for `dtype`."""
@@ -63,24 +63,25 @@ class Tally:
         return None if dtype.startswith(("float64", "complex")) else not self.differing
 
 
-def tally(actual: Array, golden: Array, dtype: str) -> Tally:
-    """Count errors among the float64 values of the elements whose bits differ."""
+def tally(actual: Array, golden: Array, dtype: str, counts: Array | None = None) -> Tally:
+    """Count errors among the float64 values of the elements whose bits differ. A pair may stand for `counts`."""
+    counts = np.ones(actual.size, np.intp) if counts is None else counts
     error = distance(actual, golden)
     size = np.where(np.isfinite(golden), np.abs(golden), 0.0)
-    off_a_thousandth = int(np.count_nonzero(error > _thousandth(dtype) * size))
+    off_a_thousandth = int(np.dot(counts, error > _thousandth(dtype) * size))
     if dtype not in THRESHOLDS:
-        return Tally(error.size, off_a_thousandth)
+        return Tally(int(counts.sum()), off_a_thousandth)
     limits = THRESHOLDS[dtype]
     relative = error / (size + 1e-7)
     # The standard says "the hard limit or 32 ULP". Both readings take whichever is looser: ours with the ULP
     # at each element, and TTK's with the ULP at 1.
     far = error > limits.hard_limit
     return Tally(
-        error.size,
+        int(counts.sum()),
         off_a_thousandth,
-        float(relative.sum()),
-        int(np.count_nonzero(relative >= 10 * limits.mere)),
-        int(np.count_nonzero(error > limits.atol + limits.rtol * size)),
-        int(np.count_nonzero(error[far] > 32 * spacing(size[far], FORMATS[dtype]))),
-        int(np.count_nonzero(error[far] > 32 * 2.0 ** -FORMATS[dtype].mantissa_bits)),
+        float((counts * relative).sum()),
+        int(np.dot(counts, relative >= 10 * limits.mere)),
+        int(np.dot(counts, error > limits.atol + limits.rtol * size)),
+        int(np.dot(counts[far], error[far] > 32 * spacing(size[far], FORMATS[dtype]))),
+        int(np.dot(counts[far], error[far] > 32 * 2.0 ** -FORMATS[dtype].mantissa_bits)),
     )

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..numerics.formats import Array
+from ..numerics.pieces import Index, all_in_parallel
 from ..numerics.standards import Tally
 from ..text.spelling import Shape
 from .call import Call
-from .variant import Variant
+from .variant import Change, Variant
 
 
 class Expected(NamedTuple):
@@ -72,7 +73,21 @@ class Judging:
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
-        return {name: Variant(name, message, forms, self) for name, message, forms in self.mistakes}
+        return {name: Variant(name, message, forms, self._compute) for name, message, forms in self.mistakes}
+
+    def _compute(self, variant: Variant, /, *operands: Any, **attributes: Any) -> Any:
+        """The outputs of a variant's first form."""
+        call = self.prepare(*operands, **attributes)
+        settings = next(iter(variant.changes(call)), Change({})).settings
+        arrays = call.allocate()
+        views = self.layout(call, arrays, settings)
+
+        def work(index: Index) -> None:
+            expected = self.vary(call, *call.read(index), **settings)
+            call.write(views, index, [piece.value for piece in expected])
+
+        all_in_parallel(work, call.pieces())
+        return arrays if len(arrays) > 1 else arrays[0]
 
     def prepare(self, *operands: Any, **attributes: Any) -> Call:
         """The call that `run` makes of these arguments."""

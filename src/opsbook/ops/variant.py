@@ -2,12 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from ..numerics.pieces import Index, all_in_parallel
-
-if TYPE_CHECKING:
-    from .checking import Judging
+from typing import Any, NamedTuple
 
 
 class Change(NamedTuple):
@@ -28,20 +23,14 @@ class Variant:
     name: str
     message: str
     forms: Mapping[str, Any] | Callable[[Any], Iterable[Change]] = field(repr=False, compare=False)
-    judging: "Judging" = field(repr=False, compare=False)
+    compute: Callable[..., Any] = field(repr=False, compare=False)  # takes this variant, and then `run`'s arguments
 
     def changes(self, call: Any) -> Iterable[Change]:
         return self.forms(call) if callable(self.forms) else [Change(self.forms)]
 
+    def told(self, change: Change) -> str:
+        """The message, for one of its forms."""
+        return f"{self.message.removesuffix('.')} ({change.detail})." if change.detail else self.message
+
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
-        call = self.judging.prepare(*operands, **attributes)
-        settings = next(iter(self.changes(call)), Change({})).settings
-        arrays = call.allocate()
-        views = self.judging.layout(call, arrays, settings)
-
-        def work(index: Index) -> None:
-            expected = self.judging.vary(call, *call.read(index), **settings)
-            call.write(views, index, [piece.value for piece in expected])
-
-        all_in_parallel(work, call.pieces())
-        return arrays if len(arrays) > 1 else arrays[0]
+        return self.compute(self, *operands, **attributes)

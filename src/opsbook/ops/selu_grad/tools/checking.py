@@ -52,7 +52,7 @@ def vary(
         return [Expected(y)]
     route = kernel.route_of(call.dtype, revision)
     g, o = (kernel.carried_in(values, route, saturate) for values in (gradients, outputs))
-    negative = o <= 0 if is_negative or revision == "before" else o < 0
+    negative = (is_negative or route.is_negative)(o, 0)
 
     def finish(branch: Array) -> Array:
         branch = kernel.rounded(branch.astype(np.float32), route.types[-1], saturate)

@@ -86,6 +86,7 @@ def vary(
     x: Array,
     *,
     swiglu: Callable[..., tuple[Array, ...]] = _fused,
+    interleaved: bool = False,
     swapped: bool = False,
     reciprocal: bool = False,
     truncated: bool = False,
@@ -107,7 +108,11 @@ def vary(
             y = y._replace(unknown={"the golden's cast is undefined": special[:, None]})
         return y, scales
 
-    v, *extremes = swiglu(np.roll(x, call.width, axis=1) if swapped else x, call.divide)
+    if interleaved:
+        x = np.hstack([x[:, 0::2], x[:, 1::2]])
+    if swapped:
+        x = np.roll(x, call.width, axis=1)
+    v, *extremes = swiglu(x, call.divide)
     if not extremes:
         return quantized(v, v)
     least, largest = extremes
@@ -153,6 +158,11 @@ JUDGING = Judging(
             "unfused",
             "SiLU and the product are each rounded to the input's dtype, as silu(a) * b in a framework is.",
             {"swiglu": _unfused},
+        ),
+        (
+            "interleaved",
+            "Gate and up alternate along the row: SiLU is applied to the even columns, not to the left half.",
+            {"interleaved": True},
         ),
     ),
 )

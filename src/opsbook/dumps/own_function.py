@@ -5,25 +5,41 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..hardware.dtypes import is_float4, parse_dtype
+from ..files.stored import BIT_PATTERNS
+from ..hardware.dtypes import DTYPES, is_float4, item_size, parse_dtype
 from ..numerics.arrays import as_array
 from ..numerics.casts import cast
 from ..numerics.formats import FORMATS, Array, bits
 from ..numerics.pieces import Index
 from ..ops.call import Call, Output, take
-from ..ops.checking import Judging
 from ..text.errors import Rejected
 from ..text.spelling import Shape
-from .forms import held_as, holds_bits_of
 
 GATE = (
     "Every element is your function's result, rounded to the output's dtype, to the bit. "
-    "For arithmetic that may round otherwise, choose a rule such as mixed_tolerance."
+    "For arithmetic that may round otherwise, give rtol and atol, or choose a rule such as mixed_tolerance."
 )
+
+
+class Held(NamedTuple):
+    """What is known of a device's output before it is read."""
+
+    dtype: str  # "bits" for anonymous bytes
+    size: int  # in bytes
+
+
+def takes(function: Callable[..., Any], name: str) -> bool:
+    """Whether it has a parameter of this name, or collects keywords and is no mere wrapper of another function."""
+    with suppress(TypeError, ValueError):
+        parameters = inspect.signature(function).parameters
+        kinds = {one.kind.name for one in parameters.values()}
+        collects = "VAR_KEYWORD" in kinds and "VAR_POSITIONAL" not in kinds and not isinstance(function, np.ufunc)
+        return name in parameters or collects
+    return False
 
 
 def _labels(function: Callable[..., Any], count: int) -> tuple[str, ...]:
@@ -64,7 +80,7 @@ class FunctionCall(Call):
     """A ufunc is computed a piece at a time. Any other function is called once, on the whole inputs."""
 
     def __init__(
-        self, function: Callable[..., Any], inputs: Sequence[Any], outputs: Sequence[Array], keywords: Mapping[str, Any]
+        self, function: Callable[..., Any], inputs: Sequence[Any], outputs: Sequence[Held], keywords: Mapping[str, Any]
     ) -> None:
         self.name = getattr(getattr(function, "func", function), "__name__", "function")
         self._function, self._given = partial(function, **keywords), [_frozen(value) for value in inputs]
@@ -97,14 +113,33 @@ class FunctionCall(Call):
         empty = {} if shape is None else {at: np.empty(0, value.dtype) for at, value in tensors.items()}
         return [empty.get(at, value) for at, value in enumerate(self._given)]
 
-    def _output(self, shape: Shape | None, name: str, result: Array, array: Array) -> Output:
-        own = parse_dtype(result.dtype)
-        dtype = own if holds_bits_of(array, own) and (result.dtype.kind not in "iub") else held_as(array)
-        if dtype == "bits" or dtype.startswith("complex") or (is_float4(dtype) and dtype != own):
+    def _output(self, shape: Shape | None, name: str, result: Array, held: Held) -> Output:
+        shape = result.shape if shape is None else shape
+        own, dtype, origin = parse_dtype(result.dtype), held.dtype, "the output"
+        if dtype == "bits":
+            dtype, origin = self._dtype_by_size(name, own, held.size, math.prod(shape)), "the output's size"
+        elif dtype in BIT_PATTERNS and "float" in own and item_size(dtype) == item_size(own):
+            dtype = own
+        if dtype.startswith("complex") or (is_float4(dtype) and dtype != own):
             raise Rejected(f"{name} must be {own} or another real dtype, not {dtype}")
-        if dtype != own:
-            self.inferred[f"dtype of {name}"] = f"{dtype}, from the output; the function gives {own}"
-        return Output(name, result.shape if shape is None else shape, dtype)
+        if dtype != own or held.dtype == "bits":
+            self.inferred[f"dtype of {name}"] = f"{dtype}, from {origin}; the function gives {own}"
+        return Output(name, shape, dtype)
+
+    def _dtype_by_size(self, name: str, own: str, size: int, count: int) -> str:
+        """The result's own dtype if it fits or else, for a float, the one among the inputs' floats that does."""
+        if size in (count * item_size(own), math.ceil(count * DTYPES[own].bits / 8)):
+            return own
+        inputs = {value.dtype.name for value in self._given if isinstance(value, np.ndarray)}
+        fitting = [
+            dtype for dtype in inputs if own in FORMATS and dtype in FORMATS and count * item_size(dtype) == size
+        ]
+        if len(fitting) != 1:
+            raise Rejected(
+                f"{name} does not record its dtype, and its {size:,} bytes are not {count:,} elements of {own}. "
+                "Give it a dtype: for a raw file, in a name such as output_0_float16.bin"
+            )
+        return fitting[0]
 
     def read(self, index: Index) -> tuple[Array, ...]:
         return super().read(index) if self._elementwise else tuple(map(take, self._results, self.writes(index)))
@@ -128,7 +163,3 @@ class FunctionCall(Call):
 
     def inputs_at(self, output: int, at: Shape) -> dict[str, Any]:
         return super().inputs_at(output, at) if self.outputs[output].shape == self.outputs[0].shape else {}
-
-
-def own_judging(function: Callable[..., Any]) -> Judging:
-    return Judging(function, FunctionCall, gate=GATE)

@@ -1,0 +1,119 @@
+"""What may lie where an output is wrong. Here are the two patterns that ignore the right values: a fill and a copy."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from ..hardware.dtypes import DTYPES, is_float4
+from ..numerics.formats import Array, bits
+from ..numerics.pieces import extent_of
+from ..ops.call import STALE_BYTE, Call, take
+from .comparing import Part
+from .runs import changes, lag_of, region_of
+
+
+class Pattern:
+    """One thing that can be said of many wrong elements."""
+
+    symptom: ClassVar[str]
+
+    def region(self, part: Part, left: Array, edge: int | None) -> Array:
+        """Where it holds beyond chance. `left` are the wrong elements yet to explain. For `edge`, see `believed`."""
+        raise NotImplementedError
+
+    def words(self, part: Part) -> str:
+        """The end of a sentence that begins "12 wrong elements of y"."""
+        raise NotImplementedError
+
+    def after(self, part: Part) -> "Pattern | None":
+        """What to try first in the next piece, if this held in `part`."""
+        return self
+
+
+@dataclass(frozen=True)
+class Fill(Pattern):
+    """One bit pattern, or for FP4 one packed byte: a pair of codes."""
+
+    symptom = "unwritten"
+    even: int
+    odd: int
+
+    def region(self, part: Part, left: Array, edge: int | None) -> Array:
+        pair = np.array([self.even, self.odd], part.actual.dtype)
+        predicted = pair[0] if self.even == self.odd else pair[part.flat & 1]
+        # A constant input gives a constant output, right or wrong. So only a change is telling, or else a blank.
+        varied = None if self.is_blank(part) else part.expected
+        return region_of(part, left, predicted, varied, edge, fill=True)
+
+    def _value(self, part: Part) -> float:
+        return part.values(np.array([self.even], part.actual.dtype))[0]
+
+    def _byte(self, part: Part) -> int | None:
+        """The byte that it repeats, if it does."""
+        if is_float4(part.output.dtype) and self.even < 16:
+            return self.even | self.odd << 4
+        each = set(self.even.to_bytes(part.actual.itemsize, "little"))
+        return each.pop() if len(each) == 1 else None
+
+    def is_blank(self, part: Part) -> bool:
+        """Whether it is what fresh or poisoned memory holds."""
+        return self._byte(part) in (0, STALE_BYTE, 0xFF) or math.isnan(self._value(part))
+
+    def words(self, part: Part) -> str:
+        byte, value = self._byte(part), self._value(part)
+        if byte == 0:
+            return "hold nothing but zeros"
+        if byte and DTYPES[part.output.dtype].bits < 8:
+            return f"hold nothing but the byte 0x{byte:02X}"
+        if math.isnan(value):
+            return "hold nothing but NaN"
+        return "hold nothing but " + (f"the byte 0x{byte:02X} ({value:.9g})" if byte else f"the value {value:.9g}")
+
+
+def fills(part: Part, left: Array) -> Iterator[Fill]:
+    """The commonest few wrong values, of those that a neighbour repeats."""
+    actual, lag, width = part.actual, lag_of(part), extent_of(part.index)[-1]
+    at = np.flatnonzero(left & (~changes(actual, lag) | ~changes(actual, width)))
+    at = at[:: 1 + at.size // 2048]
+    even, odd = actual[at], actual[at]
+    if lag == 2 and width % 2 == 0:
+        even, odd = actual[at & ~1], actual[at | 1]
+    keys = even if lag == 1 else even | odd.astype(np.uint16) << 8
+    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+    for common in first[np.argsort(-counts, kind="stable")[:3]]:
+        if even[common] == odd[common] or max(even[common], odd[common]) < 16:
+            yield Fill(int(even[common]), int(odd[common]))
+
+
+@dataclass(frozen=True)
+class Copy(Pattern):
+    """An input's values in the output's dtype or, where the shapes or widths differ, its bytes."""
+
+    symptom = "copied_input"
+    label: str
+    raw: bool
+    values: Array = field(compare=False)
+
+    def region(self, part: Part, left: Array, edge: int | None) -> Array:
+        if self.raw:
+            return region_of(part, left, self.values[part.flat], part.actual, edge)
+        converted = take(self.values, part.index).astype(part.output.storage)
+        return region_of(part, left, bits(converted.ravel()), part.actual, edge)
+
+    def words(self, part: Part) -> str:
+        return f"are the bytes of {self.label}, unchanged" if self.raw else f"are {self.label}, unchanged"
+
+
+def copies(call: Call, part: Part) -> Iterator[Copy]:
+    output = part.output
+    labels = getattr(call, "input_labels", ()) or ["the input"] * len(call.inputs)
+    for label, values in zip(labels, call.inputs, strict=True):
+        if values.shape == output.shape and DTYPES[output.dtype].bits >= 8 and "float8" not in output.dtype:
+            yield Copy(label, False, values)
+        size = math.prod(output.shape) * part.actual.itemsize
+        alike = (values.shape, values.dtype) == (output.shape, output.storage)
+        if values.flags.c_contiguous and values.nbytes >= size and not alike:
+            yield Copy(label, True, values.reshape(-1).view(np.uint8)[:size].view(part.actual.dtype))
