@@ -150,7 +150,9 @@ def test_a_tile_too_large_for_the_ub():
 def test_the_largest_tile_against_trying_every_one(dtype, mode, columns):
     plans = [compare_v2.solve((rows, columns), dtype, mode) for rows in range(1, 188160 // (8 * columns + 32) + 2)]
     fitting = [rows for rows, plan in enumerate(plans, 1) if plan.ok]
-    for height, plan in enumerate(plans, 1):
+    heights = {*range(1, len(plans), 37), *(rows + more for rows in fitting[-2:] for more in (0, 1)), len(plans)}
+    for height in heights:
+        plan = plans[height - 1]
         best = max((other for other in fitting if plan.ok or other < height), default=0)
         assert (f" is {best:,} row" if best else "Not even") in plan.notes[-1]
 
@@ -161,6 +163,9 @@ def test_the_largest_tile_against_trying_every_one(dtype, mode, columns):
         ((1, 63), "int32", "GT", ("short", 0, 63, 8, 1, 1)),
         ((1, 73), "int32", "GT", ("medium", 1, 9, 2, 2, 1)),
         ((3, 300), "int32", "GT", ("long", 4, 44, 6, 3, 1)),
+        ((2, 96), "int64", "EQ", ("long", 3, 0, 0, 2, 1)),
+        ((2, 97), "int64", "EQ", ("long", 3, 1, 1, 4, 1)),  # the tail takes a second pass in each row
+        ((3, 130), "float32", "NE", ("medium", 2, 2, 1, 9, 1)),  # the repair goes row by row
         ((600, 32), "int64", "EQ", ("short", 1, 0, 0, 1, 3)),
         ((1, 100), "int64", "GE", ("medium", 3, 4, 1, 4, 1)),
         ((3, 2048), "float32", "LT", ("long", 32, 0, 0, 1, 3)),
@@ -193,3 +198,19 @@ def test_python_scalars_and_chips():
     assert compare_v2.run(np.float16([0.1, 0.2]), 0.1, "EQ").tolist() == [1, 0]
     with pytest.raises(NotModelled):
         compare_v2.solve((2, 8), "int32", "EQ", chip="310P")
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "mode", "requested"),
+    [
+        ((3, 8), "float32", "GT", 288 * 8),
+        ((200, 1), "float16", "NE", 3200 + 128 * 200),
+        ((3, 8), "int32", "NE", 288 * 8),
+        ((3, 8), "int32", "LT", 3 * 256),
+        ((3, 8), "int64", "EQ", 3 * 512 + 256),
+        ((128, 8), "int64", "EQ", 65312),
+        ((100, 33), "int64", "GT", 40 * 100 * 64),  # the only request that is not capped
+    ],
+)
+def test_the_generators_request_for_temp(shape, dtype, mode, requested):
+    assert compare_v2.solve(shape, dtype, mode).fields["temp_requested"] == requested

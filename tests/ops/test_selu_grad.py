@@ -176,3 +176,13 @@ def test_faults_of_the_old_tiling():
     assert before([65535, 8192], outputs_shape=[8192]).ok
     assert errors(before([], outputs_shape=[1] * 9)) == [("field_overflow", None, None)]
     assert before([2, 3, 4], y_shape=[2, 3, 5]).findings[0].kind == "suspected_defect"
+
+
+@pytest.mark.parametrize(
+    ("exact", "rounded"), [((1949, 1), (1951, 1)), ((-2048, -1), (-2049, -1)), ((1, -2048), (0, -2049))]
+)
+def test_the_old_int32_route_warns_once_a_value_passes_2048(exact, rounded):
+    # 1,949 * 1.0507 is 2,047.8, and 1,951 * 1.0507 is 2,049.9.
+    selu_grad.run(np.int32(exact[:1]), np.int32(exact[1:]), revision="before")  # a warning would be an error here
+    with pytest.warns(UpstreamWarning, match="through float16"):
+        selu_grad.run(np.int32(rounded[:1]), np.int32(rounded[1:]), revision="before")

@@ -82,3 +82,10 @@ def test_edges(plan, edges):
 
 def test_every_edge_has_a_case():
     assert {edge for plan, _ in EDGE_CASES for edge in plan.edges} == EDGES.keys()
+
+
+@pytest.mark.parametrize(("row", "item", "items"), [(8474, 8474, 1), (8475, 8448, 2)])
+def test_a_row_is_cut_only_past_the_budget(row, item, items):
+    # (253,952 - 8,192) // 29 is 8,474 elements, which is no multiple of 32.
+    fields = broadcasting([2, row], [row]).fields
+    assert (fields["innerChunkSize"], fields["numInnerChunks"]) == (item, items)

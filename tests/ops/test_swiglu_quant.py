@@ -199,3 +199,8 @@ def test_fast_path_over_every_16_bit_input(dtype, width, settings):
         with np.errstate(all="ignore"):
             for ours, plain in zip(fast.quantize(x, *settings), kernel.quantize(x, *settings), strict=True):
                 np.testing.assert_array_equal(bits(ours), bits(plain), strict=True)
+
+
+def test_the_950_keeps_the_least_normal_number_when_it_divides():
+    dividends, divisors = np.float32([2.0**-126, 2.0**-125, 2.0**-126, 2.0**-127]), np.float32([1, 2, 2, 0.5])
+    assert kernel.divide_on_950(dividends, divisors).tolist() == [2.0**-126, 2.0**-126, 0, 0]

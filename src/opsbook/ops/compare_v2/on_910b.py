@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...hardware.buffers import Buffer, Finding, bytes_used, fits
-from ...hardware.integers import BLOCK_BYTES, ceil_div, largest, round_up
+from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, ceil_div, largest, round_up
 from ...hardware.plan import largest_tile_note
 from ...text.spelling import Shape
 from . import temp
@@ -98,5 +98,5 @@ def _largest_tile(call: TileCall, ub_size: int) -> str:
     if failing:
         rows = min(rows, call.rows)
     while rows and not fits(buffers(rows), ub_size):
-        rows -= 1
+        rows = min(rows - 1, MAX_REPEATS)  # past one group, fewer rows would write as much, and ask for no more
     return largest_tile_note(rows, call.rows, "row", ", short of this one," if failing else "")

@@ -7,6 +7,12 @@ from .contract import TileCall, method_of
 MAX_STRIDE_BLOCKS = 255  # an instruction's stride field has 8 bits
 
 
+def _group_sizes(rows: int) -> tuple[int, ...]:
+    """Rows that go together: in the first group and, if it differs, in the last."""
+    first, last = min(rows, MAX_REPEATS), last_piece(rows, MAX_REPEATS)
+    return (first,) if first == last else (first, last)
+
+
 class Split:
     """A call, and all that follows from it. Rows go in groups, and each group takes one of three paths."""
 
@@ -19,19 +25,12 @@ class Split:
         self.repeats, self.tail = divmod(call.columns, self.lanes)  # whole repeats in a row, and the elements left
         self.stride_blocks = call.stride * self.size // BLOCK_BYTES
         self.row_at_a_time = self.stride_blocks > MAX_STRIDE_BLOCKS  # the result's stride is never the longer one
+        self.group_sizes = (1,) if self.row_at_a_time else _group_sizes(call.rows)
 
     @property
     def padded(self) -> bool:
         """Whether rows lie further apart than they must."""
         return self.stride_blocks > ceil_div(self.columns * self.size, BLOCK_BYTES)
-
-    @property
-    def group_sizes(self) -> tuple[int, ...]:
-        """Rows that go together: in the first group and, if it differs, in the last."""
-        if self.row_at_a_time:
-            return (1,)
-        first, last = min(self.rows, MAX_REPEATS), last_piece(self.rows, MAX_REPEATS)
-        return (first,) if first == last else (first, last)
 
     def path(self, group: int) -> str:
         """Short: a repeat is a row. Medium: a repeat is one row's part of a column. Long: rows go one by one."""
