@@ -124,6 +124,8 @@ def test_refusals():
 def test_ulp_error():
     actual, truth = [1 + 2**-10, 0, np.nan, np.inf, np.nan], [1, 2**-23, np.nan, np.inf, 1]
     assert ulp_error(actual, truth, "float16").tolist() == [1, 2, 0, 0, np.inf]
+    # Below 1 the spacing is half as large. It is the truth's that counts.
+    assert ulp_error([1 - 2**-11, 1], [1, 1 - 2**-11], "float16").tolist() == [0.5, 1]
 
 
 @pytest.mark.parametrize(
