@@ -142,10 +142,10 @@ def test_a_link_to_the_case_list_panel_shows_no_review_of_the_sample(site, page)
     expect(form).to_contain_text("A link never holds its sender's text. What is above is the sample.")
     expect(result(form)).to_have_text("Paste the sender's list, or press Run to review the one above.")
     button(form, "Run").click()
-    expect(result(form)).to_contain_text("1 case")
+    expect(result(form)).to_contain_text("judged")
 
     # The reader's own address is no link from someone else.
     enter(form, revision="after")
     page.reload()
-    expect(result(form)).to_contain_text("1 case")
+    expect(result(form)).to_contain_text("judged")
     expect(form).not_to_contain_text("sender")
