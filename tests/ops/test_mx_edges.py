@@ -69,6 +69,8 @@ def test_the_edge_begins_where_the_overrun_does(edge, shape, call):
         ((128, 32, 2), {"axis": 1}, "optimized_small odd_blocks straddling_tile"),
         ((2 * 256, 128 * 64), {"axis": 0}, "optimized_large several_tiles full_tile"),
         ((1, 1), {"axis": 0}, "generic generic_narrow ragged_row odd_blocks idle_cores"),
+        # The UB holds 21 blocks, and columns are cut in pairs: 20 are a full tile.
+        ((960 * 64, 40), {"axis": 0, "block_size": 960}, "generic generic_column_cut several_tiles full_tile"),
     ],
 )
 def test_the_edges_of_a_call(shape, call, edges):

@@ -185,9 +185,15 @@ def test_what_a_small_ub_breaks_never_fits(call, code):
         plan.tiles()
 
 
-def test_a_padded_pitch_overruns_a_thin_tile():
-    plan = mx_quant.solve((1024, 100), **E4M3, axis=0, block_size=1024, ub_size=131072)
-    assert errors(plan) == [("buffer_overrun", "outQueue_", 1023 * 32 + 10 - 2 * 1024 * 10)]
+@pytest.mark.parametrize(("dst", "last_row_bytes"), [("e4m3", 10), ("e2m1", 5)])
+def test_a_padded_pitch_overruns_a_thin_tile(dst, last_row_bytes):
+    """The tile is 10 columns wide. In either format, an output row is padded to 32 bytes."""
+    plan = mx_quant.solve((1024, 100), "bf16", dst, axis=0, block_size=1024, ub_size=131072)
+    assert errors(plan) == [("buffer_overrun", "outQueue_", 1023 * 32 + last_row_bytes - 2 * 1024 * 10)]
+
+
+def test_bytes_moved_count_the_spare_scale():
+    assert mx_quant.solve((4, 96), "bf16", "e2m1").load.bytes_moved == 4 * (192 + 48 + 4)
 
 
 @every_template

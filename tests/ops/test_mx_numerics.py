@@ -58,11 +58,23 @@ def test_inputs_that_other_libraries_have_got_wrong():
 def test_the_kernels_side_where_the_scripts_differ():
     assert block([2.0**-126, -(2.0**-127)], "float4_e2m1") == (0, [0, 0])  # code 0 flushes
     assert block([2.0**-126], "float8_e4m3fn", scale_alg=1) == (0, [2.0**-126])  # but not under algorithm 1
-    assert block([2.0**100, -(2.0**-60)], "float4_e2m1", BF16, round_mode="floor")[1][1] == 0  # underflow
-    assert block([2.0**100, -(2.0**-30)], "float4_e2m1", BF16, round_mode="floor")[1][1] == -(2.0**97)
     assert block([np.nextafter(np.float32(8), 0)], "float4_e2m1", round_mode="floor") == (127, [6.0])
     assert block([6.02], "float4_e2m1", scale_alg=2)[0] == 127  # the maximum is truncated
     assert block([2.0**-124, 2.0**-127], "float4_e2m1", BF16, scale_alg=2)[1][1] == 2.0**-127
+
+
+def test_a_scale_below_the_least_normal_float32():
+    """Algorithm 1 rounds it up only past 2^-127, which is code 0 itself. A free target never does."""
+    assert block([448 * 2.0**-127], "float8_e4m3fn", scale_alg=1)[0] == 0
+    assert block([449 * 2.0**-127], "float8_e4m3fn", scale_alg=1)[0] == 1
+    assert block([7 * 2.0**-126], "float4_e2m1", scale_alg=2, dst_type_max=8)[0] == 0
+    assert block([9 * 2.0**-126], "float4_e2m1", scale_alg=2, dst_type_max=8)[0] == 2
+
+
+def test_a_product_underflows_up_to_half_the_least_bfloat16():
+    """The scale is 2^98. Only floor tells -0 from a tiny negative number, which it takes to -0.5."""
+    values = [2.0**100, -(2.0**-36), -1.5 * 2.0**-36]
+    assert block(values, "float4_e2m1", BF16, round_mode="floor")[1][1:] == [0, -(2.0**97)]
 
 
 @pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])

@@ -49,6 +49,33 @@ def test_their_neighbours_are_still_refused(change, cause):
         mx_quant.solve(**CALL | change)
 
 
+@pytest.mark.parametrize(
+    ("name", "last_taken", "first_refused"),
+    [
+        ("dst_type_max", 12, 12.000001),
+        ("dst_type_max", 6, 5.9999995),
+        ("dst_type_max", 0, 1e-30),
+        ("dst_type_max", 0, -1e-30),
+        ("max_low_bound", 2**-23, 2**-23 + 2**-46),
+        ("max_low_bound", 0, -1e-30),
+        ("block_size", 1024, 1056),
+        ("axis", 1, 2),
+        ("axis", -2, -3),
+        ("shape", (2,) * 7, (2,) * 8),
+    ],
+)
+def test_where_each_range_ends(name, last_taken, first_refused):
+    assert mx_quant.solve(**CALL | {name: last_taken}).ok
+    with pytest.raises(Rejected, match="rank" if name == "shape" else name):
+        mx_quant.solve(**CALL | {name: first_refused})
+
+
+def test_float32_needs_a_whole_block():
+    assert mx_quant.solve((2, 32), "fp32", "e4m3").ok
+    with pytest.raises(Rejected, match="at least 32, not 31"):
+        mx_quant.solve((2, 31), "fp32", "e4m3")
+
+
 def test_no_templates_buffer_is_taken_for_a_misspelling():
     layouts = [{}, {"axis": 0}, {"axis": 0, "block_size": 64}, {"block_size": 64}]
     plans = [mx_quant.solve(shape, "bf16", "e2m1", **layout) for shape in ((64, 2), (64, 1088)) for layout in layouts]

@@ -104,6 +104,12 @@ def test_trying_another_patch(patch, found):
     assert errors(patched(**patch)) == found
 
 
+def test_the_generic_host_cuts_finer_for_32_tasks_on_64_cores_but_not_for_33():
+    """The UB holds 164 blocks of 128, which is 41 rows. Half of that is 82 blocks, and in whole rows 80."""
+    plans = [mx_quant.solve((41 * tasks, 512), "bf16", "e4m3", block_size=128) for tasks in (32, 33)]
+    assert [plan.fields["ubFactor"] for plan in plans] == [80, 164]
+
+
 def test_idle_cores_are_noted():
     (note,) = mx_quant.solve((65, 256), "bf16", "e2m1").findings
     assert (note.kind, note.severity) == ("idle_cores", "note")
@@ -120,7 +126,6 @@ def test_the_queues_are_touched_in_whole_steps():
 def test_values_that_slip_through_upstreams_checks_are_flagged():
     for slip in ({"dst_type_max": float("nan")}, {"max_low_bound": float("inf")}):
         assert mx_quant.solve((64, 64), "bf16", "e2m1", **slip).findings[0].kind == "suspected_defect"
-    assert mx_quant.solve((64, 64), "bf16", "e2m1", max_low_bound=2**-23).ok
     with pytest.raises(Rejected, match="only on the 950"):
         mx_quant.solve((64, 64), "bf16", "e2m1", chip="910B")
 
