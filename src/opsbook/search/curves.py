@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..hardware.plan import Plan
-from ..hardware.tile_limit import tile_errors
+from ..hardware.tile_limit import tile_errors, tile_fits
 from ..ops.declaration import Interface
 from ..text.display import Line, counted
 from .curve_plots import TileAxis
@@ -59,7 +59,7 @@ def _limit_sentence(survey: Survey) -> str:
     sentence = "The limit was not found, as there are too many tiles to try."
     if limit.tile:
         sentence += f" Every tile from the host's up to {reached} fits."
-    if survey.large_tile > limit.tile:
+    if survey.large_tile > limit.tile and tile_fits(survey.plans.get(survey.large_tile), survey.host):
         sentence += f" A tile of {_size(survey.large_tile, survey.plan)} fits, but not every smaller one was tried."
     return sentence
 
@@ -74,28 +74,26 @@ def _axis(survey: Survey) -> TileAxis:
     return TileAxis(survey.top, survey.current, failing, marks)
 
 
-def _plots(plans: Mapping[int, Plan], axis: TileAxis) -> str:
-    """Only tiles that are checked are drawn."""
-    used = {tile: plan.ub_used or 0 for tile, plan in plans.items() if plan.load and plan.load.tiles}
-    counts = {tile: plan.load.tiles for tile, plan in plans.items() if plan.load and plan.load.tiles}
-    if not counts:
+def _memory_plot(survey: Survey, axis: TileAxis) -> str:
+    used = {tile: plan.ub_used for tile, plan in survey.plans.items() if plan.ub_used is not None}
+    if not used:
         return ""
-    ub_size = next(iter(plans.values())).ub_size
+    ub_size = survey.plan.ub_size
     highest = max(*used.values(), ub_size)
     now = f"{used[axis.current]:,}" if axis.current in used else "an unknown part"
-    memory = axis.plot(
-        f"UB used: {now} of {ub_size:,} bytes (red line)",
-        {tile: size / highest for tile, size in used.items()},
-        red_line=ub_size / highest,
-    )
+    heights = {tile: size / highest for tile, size in used.items()}
+    return axis.plot(f"UB used: {now} of {ub_size:,} bytes (red line)", heights, red_line=ub_size / highest)
+
+
+def _count_plot(survey: Survey, axis: TileAxis) -> str:
+    counts = {tile: plan.load.tiles for tile, plan in survey.plans.items() if plan.load and plan.load.tiles}
+    if not counts:
+        return ""
     fewest, most = min(counts.values()), max(counts.values())
     span = math.log(most / fewest) or 1
     now = f"{counts[axis.current]:,}" if axis.current in counts else "unknown"
-    number = axis.plot(
-        f"Tiles: {now} (log scale, {fewest:,} to {most:,})",
-        {tile: 0.08 + 0.9 * math.log(count / fewest) / span for tile, count in counts.items()},
-    )
-    return f'<div style="display:flex;flex-wrap:wrap;gap:4px 20px">{memory}{number}</div>'
+    heights = {tile: 0.08 + 0.9 * math.log(count / fewest) / span for tile, count in counts.items()}
+    return axis.plot(f"Tiles: {now} (log scale, {fewest:,} to {most:,})", heights)
 
 
 def tile_curve(op: Interface, call: Mapping[str, Any], plan: Plan) -> Curve | None:
@@ -103,10 +101,14 @@ def tile_curve(op: Interface, call: Mapping[str, Any], plan: Plan) -> Curve | No
     survey = survey_of(op, call, plan)
     if survey is None:
         return None
-    plots = _plots(survey.plans, _axis(survey))
+    axis = _axis(survey)
+    plots = _memory_plot(survey, axis) + _count_plot(survey, axis)
     key = f"{_size(survey.current, plan)}, of 0 to {survey.top:,} from left to right. {_limit_sentence(survey)}"
     if plots:
         key += " The plots show a sample of the tiles: a ring for this one, and a red dot for each that fails."
+        plots = f'<div style="display:flex;flex-wrap:wrap;gap:4px 20px">{plots}</div>'
+    if unchecked := sum(1 for sample in survey.plans.values() if sample._unchecked):
+        key += f" Of the {len(survey.plans)} tiles in the sample, {unchecked} could not be checked whole."
     slider = Slider(survey.current, survey.step, survey.top)
     numbers = ",".join(map(str, slider))
     style = "font-size:13px;max-width:860px"

@@ -4,18 +4,21 @@ A scan's `tiles` names one tile at a time. Before it asks for the next, the call
 """
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
+from ..dry.following import at_most
 from ..hardware.buffers import bytes_used
 from ..hardware.integers import ceil_div, round_down, round_up
 from ..hardware.plan import Plan
 from ..text.spelling import Shape
 
+GLANCE_STEPS = 1000  # enough for the ends of a dry run, which show whether its buffers fit
 _OVERFULL = 1.125  # of the UB. Fit is not monotonic in the tile, so a scan goes a little past the UB's end
 _OVERFULL_WORDS = "larger tiles, once the buffers overfill the UB by an eighth"
 _ALIGNMENTS = (1, 8, 32, 256)  # that a kernel may ask of its tile
 _EVEN_TILES = 32
+_WORTH_NAMING = 16  # tiles in a row
 _LARGE_TENSOR = 25_000  # elements
 
 
@@ -24,6 +27,7 @@ class Trial(NamedTuple):
 
     cost: tuple[float, ...]
     usable: bool
+    hopeful: bool  # it is usable, or the part of it that was checked has no error
     fill: float | None  # the buffers as a fraction of the UB, or None if there is no plan
     cut: bool  # the host cut the tile short, as it would any larger one
 
@@ -39,9 +43,10 @@ def cost_of(plan: Plan | None) -> tuple[float, ...]:
 
 def trial_of(tile: Any, plan: Plan | None, usable: bool) -> Trial:
     if plan is None:
-        return Trial(cost_of(None), usable=False, fill=None, cut=False)
+        return Trial(cost_of(None), usable=False, hopeful=False, fill=None, cut=False)
     cut = plan.knob is not None and plan.knob.value < tile
-    return Trial(cost_of(plan), usable, bytes_used(plan.buffers) / plan.ub_size, cut)
+    hopeful = usable or (plan.ok and bool(plan._unchecked))
+    return Trial(cost_of(plan), usable, hopeful, bytes_used(plan.buffers) / plan.ub_size, cut)
 
 
 class NumberScan:
@@ -55,7 +60,7 @@ class NumberScan:
         # A tile that must be aligned can exceed the tensor, and a reader's may count something else than elements.
         self.top = max(start, elements + self.step if plan.knob else max(2 * elements, 1024))
         self._share = ceil_div(elements, plan.cores) if plan.knob is None else None
-        self.largest = 0  # of the usable tiles that `near_the_largest` has seen
+        self.largest = 0  # of the hopeful tiles that `near_the_largest` has seen
         self._left_above = ""
 
     def _doublings(self, tile: int) -> Iterator[int]:
@@ -67,7 +72,7 @@ class NumberScan:
         for tile in self._doublings(self.start):
             yield tile
             trial = self.seen[tile]
-            if trial.usable and trial != self.seen.get(self.largest):  # a tile that changes nothing is no larger
+            if trial.hopeful and trial != self.seen.get(self.largest):  # a tile that changes nothing is no larger
                 self.largest = tile
             if trial.overfull or trial.cut:
                 return
@@ -77,26 +82,35 @@ class NumberScan:
         while not self.largest and tile > self.step:
             tile = max(self.step, round_down(tile // 2, self.step))
             yield tile
-            if self.seen[tile].usable:
+            if self.seen[tile].hopeful:
                 self.largest = tile
 
     def _bisected(self) -> Iterator[int]:
         too_large = 2 * self.largest
-        if too_large in self.seen and self.seen[too_large].usable:
+        if too_large in self.seen and self.seen[too_large].hopeful:
             return
-        grain = math.lcm(self.step, math.gcd(self.largest, 32))  # keeps the alignment that the kernel may need
-        while (middle := round_down((self.largest + too_large) // 2, grain)) > self.largest:
-            yield middle
-            if self.seen[middle].usable:
-                self.largest = middle
-            else:
-                too_large = middle
+        aligned = math.lcm(self.step, math.gcd(self.largest, 32))  # first keep the alignment that a kernel may need
+        for grain in (aligned, self.step):
+            while (middle := round_down((self.largest + too_large) // 2, grain)) > self.largest:
+                yield middle
+                if self.seen[middle].hopeful:
+                    self.largest = middle
+                else:
+                    too_large = middle
 
     def near_the_largest(self) -> Iterator[int]:
         """A few tiles, which leave in `largest` a guess at the largest that is usable. It proves nothing."""
         yield from self._doubled()
         yield from self._halved()
         yield from self._bisected()
+
+    def glance(self, plan_at: Callable[[int], Plan | None]) -> None:
+        """Finds `largest` by itself, following a dry run only at its ends unless it is short. It keeps no trial."""
+        with at_most(GLANCE_STEPS):
+            for tile in self.near_the_largest():
+                plan = plan_at(tile)
+                self.seen[tile] = trial_of(tile, plan, usable=plan is not None and plan.ok)
+        self.seen.clear()
 
     def _even_tiles(self, largest: int) -> Iterator[int]:
         """Those that cut a core's even share of the elements into equal pieces."""
@@ -116,8 +130,11 @@ class NumberScan:
         return 0
 
     def tiles(self) -> Iterator[int]:
-        yield from self.near_the_largest()
+        if not self.largest:
+            yield from self.near_the_largest()
         middle = self.largest or self.start
+        yield middle
+        yield from (tile for tile in self._doublings(self.start) if tile < middle)
         yield from self._even_tiles(middle)
         yield from range(middle, 0, -self.step)  # small tiles are the least promising, and the dearest to follow
         roomy = 0
@@ -136,6 +153,8 @@ class NumberScan:
         if not stopped:
             return [self._left_above] if self._left_above else []
         low, high = self._longest_run()
+        if high - low < _WORTH_NAMING * self.step:
+            return ["most tiles"]
         if low == self.step:
             return [f"most tiles above {high:,}"]
         return [f"most tiles outside {low:,} to {high:,}"]

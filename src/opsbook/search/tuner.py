@@ -12,7 +12,7 @@ from .rows import Row, label_of
 from .tile_scans import NumberScan, TupleScan, cost_of, trial_of
 
 MAX_CALLS = 100_000
-MAX_STEPS = 1_500_000  # of dry runs, which follow about 100,000 a second
+MAX_STEPS = 1_000_000  # of dry runs, which follow about 100,000 a second
 _MAX_SPLITS = MAX_CALLS // 4
 _FIRST_TILE = 1024  # where a scan starts if the function's default is no number
 
@@ -33,7 +33,7 @@ class Tuner:
         self.best = self.host if self.is_usable(self.host) else None
         self.as_given: Row | None = None  # the call of a tile or a split that was given as one value
         self.crashes = {label_of(self.host.crash): self.host} if self.host.crash else {}  # the first of each kind
-        self.unchecked = int(self.host.verdict == "not_modelled")  # plans that were not checked whole
+        self.unchecked = 1 if self.host.plan and self.host.plan._unchecked else 0  # plans that were not checked whole
         self.not_tried: list[str] = []
         self.stopped = False  # by the limit on its effort
         self._has_another_plan = False  # than the host's
@@ -49,16 +49,20 @@ class Tuner:
     def _best_cost(self) -> tuple[float, ...]:
         return cost_of(self.best.plan if self.best else None)
 
-    def _try(self, split: Any, tile: Any) -> Row:
+    def _call(self, split: Any, tile: Any) -> Row:
         chosen = {name: value for name, value in (("split", split), ("tile", tile)) if value is not None}
         row = self._attempt(self._knobs.call | chosen)
         self.effort.charge(row)
+        if row.crash and row.crash.code != "impossible_size":  # a tile that cannot be is only skipped
+            self.crashes.setdefault(label_of(row.crash), row)
+        return row
+
+    def _try(self, split: Any, tile: Any) -> Row:
+        row = self._call(split, tile)
         if row.plan:
             self._has_another_plan = True
-            if row.verdict == "not_modelled":
+            if row.plan._unchecked:
                 self.unchecked += 1
-        elif row.crash and row.crash.code != "impossible_size":  # a tile that cannot be is only skipped
-            self.crashes.setdefault(label_of(row.crash), row)
         elif not self._first_refusal:
             self._first_refusal = row.crash.message if row.crash else row.reason
         if self.is_usable(row) and (self.best is None or cost_of(row.plan) < self._best_cost()):
@@ -128,6 +132,8 @@ class Tuner:
             self.not_tried.append("tiles other than powers of two, none of which gave a plan")
             return
         scan = self._scan_from(plan)
+        if plan.steps and isinstance(scan, NumberScan):
+            scan.glance(lambda tile: self._call(split, tile).plan)
         best_tile: Any = None  # if this scan has found the best plan
         for tile in scan.tiles():
             if tile in scan.seen:

@@ -142,7 +142,7 @@ def tune(op: Op, **call: Any) -> Tuning:
     """Search ``tile``, and ``split`` where there is one, for the best plan of one call that fits.
 
     It tries each split of the cores and then, for the best of them, each tile until the UB is well overfull, the
-    likely tiles first. It stops after 100,000 plans, or 1.5 million steps of dry runs, and the result says what it did
+    likely tiles first. It stops after 100,000 plans, or a million steps of dry runs, and the result says what it did
     not try. A list or a range for a knob names the values to try.
 
     A function of your own should have a parameter ``tile``, a number or a tuple as its default shows, and raise
