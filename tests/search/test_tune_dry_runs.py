@@ -7,6 +7,7 @@ import pytest
 from opsbook import DryRun, search
 from opsbook.ops.own_functions import own_function
 from opsbook.search.curves import tile_curve
+from opsbook.search.tile_scans import GLANCE_STEPS
 
 UB_SIZE = 160_000  # four copies of 10,000 float32
 
@@ -75,4 +76,4 @@ def test_the_curve_reaches_the_end_of_the_ub_and_names_no_limit_that_it_did_not_
     words = re.sub("<[^>]+>", " ", curve.html)
     assert curve.slider.value == 1000 and 10_000 < curve.slider.top < 13_000
     assert "The limit was not found" in words and "UB used: 16,000 of" in words
-    assert sum(spent) < 15_000
+    assert sum(spent) < 10_000 + 30 * GLANCE_STEPS  # once the steps are spent, each sample still gets a glance

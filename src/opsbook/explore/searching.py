@@ -11,34 +11,44 @@ from ..search.space import parse_parameters
 from ..search.sweeping import Sweep
 from ..search.tuning import Tuning
 from ..text.errors import Rejected, quoted
+from .panels import reading_input
 
 # A page has little memory. Larger grids belong on the command line.
 PANEL_POINT_LIMIT = 20_000
 
 
-def _typed(operator: Operator, flags: str, *, completed: bool) -> dict[str, Any]:
-    """With `completed`, an operand that is left out takes the operator's example, which the result shows."""
-    texts = {param.name: param.example for param in operator.params if param.required and completed}
+def _texts_of(operator: Operator, flags: str) -> dict[str, str]:
+    """What follows each flag, by the parameter's name."""
     before, *parts = re.split(r"(?:^|\s)--([A-Za-z][\w-]*)=?", flags)
     if before.strip():
         raise Rejected(f"write parameters as flags, such as --dtype bf16, not {quoted(before.strip())}")
+    texts = {}
     for flag, text in zip(parts[::2], parts[1::2], strict=True):
-        if (name := flag.replace("-", "_")) not in operator.examples:
+        name = flag.replace("-", "_")
+        if name not in operator.examples:
             raise Rejected(f"{operator.name} has no --{flag}; it has {', '.join(operator.examples)}")
         texts[name] = " ".join(shlex.split(text)) or "true"
-    return parse_parameters(operator.params, texts)
+    return texts
+
+
+@reading_input()
+def _parameters(op: str, flags: str, *, completed: bool) -> dict[str, Any]:
+    """With `completed`, an operand that is left out takes the operator's example, which the result shows."""
+    operator = find_operator(op)
+    examples = {param.name: param.example for param in operator.params if param.required} if completed else {}
+    return parse_parameters(operator.params, examples | _texts_of(operator, flags))
 
 
 def _sweep(op: str, flags: str = "") -> Sweep:
-    return Sweep(op, _typed(find_operator(op), flags, completed=True), PANEL_POINT_LIMIT)
+    return Sweep(op, _parameters(op, flags, completed=True), PANEL_POINT_LIMIT)
 
 
 def _hunt(op: str, flags: str = "", calls: int = 6000, seed: int = 0) -> Hunt:
-    return Hunt(op, _typed(find_operator(op), flags, completed=False), seed, calls)
+    return Hunt(op, _parameters(op, flags, completed=False), seed, calls)
 
 
 def _tune(op: str, flags: str = "") -> Tuning:
-    return Tuning(op, _typed(find_operator(op), flags, completed=True))
+    return Tuning(op, _parameters(op, flags, completed=True))
 
 
 def _panel(name: str, function: Any, title: str, flags: str) -> Interface:
