@@ -93,19 +93,20 @@ class Log:
         return found
 
 
-def codes_to_ignore(ignore: str | Iterable[str], cast_codes: Collection[str]) -> list[str]:
+def codes_to_ignore(ignore: str | Iterable[str], cast_codes: Collection[str], kernel: object) -> list[str]:
     codes = [ignore] if isinstance(ignore, str) else list(ignore)
+    known = [*SEVERITIES, *sorted(cast_codes)]
     for code in codes:
-        if not isinstance(code, str) or not (code in SEVERITIES or code in cast_codes or _may_name_a_cast(code)):
-            known = ", ".join([*SEVERITIES, *sorted(cast_codes)])
-            raise slip(f"ignore names {quoted(code)}, and no finding has that code; the codes are {known}")
+        if code not in known and not _may_name_a_cast(str(code), kernel):
+            raise slip(f"ignore names {quoted(code)}, and no finding has that code; the codes are {', '.join(known)}")
     return codes
 
 
-def _may_name_a_cast(code: str) -> bool:
-    """This call may not have reached the cast, so its name is looked for in the reader's file, if that can be read."""
+def _may_name_a_cast(code: str, kernel: object) -> bool:
+    """This call may not have reached the cast, so its name is looked for in the reader's source, if that can be read."""
     name = code.removesuffix("_wraps")
     if name == code:
         return False
-    source = "".join(linecache.getlines(readers_line().path))
+    paths = {readers_line().path, getattr(getattr(kernel, "__code__", None), "co_filename", "")}
+    source = "".join(line for path in paths for line in linecache.getlines(path))
     return not source or bool(re.fullmatch(r"line_\d+", name) or re.search(f"[\"']{re.escape(name)}[\"']", source))

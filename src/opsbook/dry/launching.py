@@ -12,7 +12,7 @@ from ..hardware.buffers import Finding, describe_wrap, wrapped
 from ..hardware.dtypes import DTYPES
 from ..hardware.integers import ceil_div
 from ..hardware.plan import Plan, own_resources, worked_out_shape
-from ..text.errors import ImpossibleSize, Malformed, quoted
+from ..text.errors import ImpossibleSize, Malformed, Rejected, quoted
 from ..text.spelling import Shape, ShapeLike
 from . import sharing
 from .core import Core
@@ -170,7 +170,7 @@ class DryRun:
         if self._launches > 1:
             notes.append("This DryRun was launched before. That launch has a plan of its own, and is no part of this.")
 
-        findings = log.findings(codes_to_ignore(ignore, log.cast_codes))
+        findings = log.findings(codes_to_ignore(ignore, log.cast_codes, kernel))
         partly = "" if written else _what_was_followed(trace, ends, limit)
         if partly:
             findings.append(Finding("not_modelled", "note", partly, code="partly_checked"))
@@ -255,8 +255,10 @@ def _shape(shape: ShapeLike) -> Shape:
         return worked_out_shape(shape)
     except ImpossibleSize as error:
         raise ImpossibleSize(f"{readers_line()}: {error}") from None
-    except Malformed as error:
-        raise slip(str(error)) from None
+    except Rejected as error:
+        if isinstance(error, Malformed) or isinstance(shape, str):
+            raise slip(str(error)) from None
+        raise  # no tensor has so many elements, so there is no such call
 
 
 def _what_was_followed(trace: Trace, ends: Trace, limit: int) -> str:

@@ -1,0 +1,130 @@
+"""A slip in the reader's Python is an error with their line. It is never a finding, and never passes."""
+
+import numpy as np
+import pytest
+from dry_kernels import faults
+
+from opsbook import DryRun, Rejected, search
+
+OTHER = DryRun().input("other", [8], "int8")
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (lambda c, t: t.x[8 / 2], "an offset must be an integer, not 4.0.*//"),
+        (lambda c, t: t.x[0:8], "one offset"),
+        (lambda c, t: t.x[0, 8], "one offset"),
+        (lambda c, t: t.x.__setitem__(0, 1), "has no data"),
+        (lambda c, t: list(t.x), "has no data"),
+        (lambda c, t: 1 if t.x[0] else 0, "has no data"),
+        (lambda c, t: t.x.view("float17"), "unknown dtype"),
+        (lambda c, t: c.init_buffer("c", 32, "flaot"), "unknown dtype"),
+        (lambda c, t: c.init_buffer(32, "c", "int8"), "name must be text"),
+        (lambda c, t: c.init_buffer("c", 32.0, "int8"), "size must be an integer"),
+        (lambda c, t: c.data_copy_pad(t.a, t.b, block_len=32), "from the UB to the UB"),
+        (lambda c, t: c.data_copy(t.y, t.x, 8), "both in global memory"),
+        (lambda c, t: c.data_copy(t.a, t.x), "either a count"),
+        (lambda c, t: c.data_copy(t.a, t.x, 8, block_count=2), "either a count"),
+        (lambda c, t: c.data_copy(t.a.view("int8"), t.x, 8), "elements of one size"),
+        (lambda c, t: c.data_copy(t.a, t.x, 8, atomic=True), "can be atomic"),
+        (lambda c, t: c.data_copy_pad(t.y, t.a, block_len=4, left=1), "out of it"),
+        (lambda c, t: c.vector(t.a, t.x, count=8), "x is in global memory"),
+        (lambda c, t: c.vector(t.a, t.b, 2.0, count=8), "must be a tensor or a buffer, not 2.0"),
+        (lambda c, t: c.vector(t.a, t.b, count=8, repeats=2, strides=[8]), "each of the 2 operands"),
+        (lambda c, t: c.read(OTHER), "another DryRun"),
+        (lambda c, t: (c.reset(), c.read(t.a)), "released by reset"),
+        (lambda c, t: c.range(0, 8, 0.5), "step must be an integer"),
+        (lambda c, t: t.run.uint32(0.5), "must be an integer"),
+        (lambda c, t: t.run.input("z", [8], "int8"), "not in the kernel"),
+        (lambda c, t: t.run.launch(print, 1), "cannot launch another"),
+    ],
+)
+def test_a_slip_in_the_kernel(launched, body, message):
+    with pytest.raises(ValueError, match=f"^test_slips.py, line {body.__code__.co_firstlineno}: .*{message}") as caught:
+        launched(body)
+    assert not isinstance(caught.value, Rejected)
+
+
+def never_runs(core):
+    yield
+
+
+@pytest.mark.parametrize(
+    ("host", "message"),
+    [
+        (lambda run: run.output("x", [8], "int8"), "already a tensor called 'x'"),
+        (lambda run: (run.workspace(8, "int8"), run.workspace(8, "int8")), "Declare it once"),
+        (lambda run: run.output("y", [2.5], "int8"), "whole number"),
+        (lambda run: run.output("y", "8,,q", "int8"), "shape"),
+        (lambda run: run.output("y", [-8], "int8"), "at least 0"),
+        (lambda run: run.output("y", [8], "real"), "unknown dtype"),
+        (lambda run: run.launch(print, 0), "at least 1 block"),
+        (lambda run: run.launch(print, 8 / 4), "blocks must be an integer"),
+        (lambda run: run.launch(None, 1), "must be a function"),
+        (lambda run: run.launch(never_runs, 1), "never ran"),
+        (lambda run: DryRun().launch(print, 1), "at least one input or output"),
+        (lambda run: DryRun(steps=0), "at least 1"),
+    ],
+)
+def test_a_slip_in_the_host(host, message):
+    run = DryRun()
+    run.input("x", [8], "int8")
+    with pytest.raises(ValueError, match=f"^test_slips.py, line {host.__code__.co_firstlineno}: .*{message}"):
+        host(run)
+
+
+def test_a_slip_ends_a_hunt_with_its_line_said_once(launched):
+    def halves(n):
+        return launched(lambda core, t: core.read(t.x[n / 2]))
+
+    with pytest.raises(ValueError, match="an offset must be an integer") as caught:
+        search.hunt(halves, n=range(1, 9))
+    assert str(caught.value).count("line") == 1
+
+
+def test_numpy_integers_and_dtypes_are_taken():
+    run = DryRun()
+    y = run.output("y", np.zeros((2, 8)).shape, np.float16)
+    assert run.launch(lambda core: core.write(y[np.int64(8) * core.index], np.int32(8)), np.int8(2)).ok
+
+
+def test_a_kernel_that_remembers_its_last_call_is_a_slip():
+    run, start = DryRun(), 0
+    y = run.output("y", [40], "int8")
+
+    def kernel(core):
+        nonlocal start
+        core.write(y[start], 10)
+        start += 10
+
+    with pytest.raises(ValueError, match="called again for the same core"):
+        run.launch(kernel, 4)
+
+
+def carries_over(n):
+    run = DryRun()
+    y = run.output("y", [n], "int8")
+
+    def kernel(core):
+        left = n
+        for at in core.range(0, n, 64):
+            core.write(y[at], min(64, left))
+            left -= 64
+
+    return run.launch(kernel, 1)
+
+
+def test_a_loop_that_carries_a_value_over_is_not_blamed_on_the_kernel():
+    plan = carries_over(1000)
+    assert faults(plan) == set()
+    assert "carry a value over" in plan.notes[0]
+    with pytest.raises(ValueError, match="only when turns are skipped"):
+        search.hunt(carries_over, n=range(1, 2**30), calls=300)
+
+
+def test_a_second_launch_says_that_the_first_is_no_part_of_it():
+    run = DryRun()
+    x = run.input("x", [8], "int8")
+    assert not run.launch(lambda core: core.write(x, 9), 1).ok
+    assert "launched before" in run.launch(lambda core: core.write(x, 8), 1).notes[0]
