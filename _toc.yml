@@ -14,6 +14,7 @@ parts:
       - file: book/selu_grad
   - caption: Your own work
     chapters:
+      - file: book/dry_run
       - file: book/budget
       - file: book/hunt
       - file: book/tune

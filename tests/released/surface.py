@@ -120,7 +120,8 @@ def _keys(value, path=""):
     elif isinstance(value, dict):
         for key, item in value.items():
             yield f"{path}.{key}"
-            yield from _keys(item, f"{path}.{key}")
+            if key != "settings":  # its keys are a hunt's result, and no part of the format
+                yield from _keys(item, f"{path}.{key}")
 
 
 def command_facts(words=()):

@@ -95,3 +95,10 @@ def test_seen_only_with_names_no_coincidence():
     assert len(failures) > 10
     assert not any("colour" in failure.settings for failure in failures)
     assert search.hunt(rare, **ranges, calls=4000).failures[0].settings == {"wide": ["true"]}
+
+
+def test_seen_only_with_lists_numbers_in_their_order():
+    def some(n):
+        return rare(5, "", n > 5)
+
+    assert search.hunt(some, n=[100, 12, 8, 1]).failures[0].settings == {"n": ["8", "12", "100"]}

@@ -224,3 +224,8 @@ def test_an_interrupt_reports_and_goes_on(capsys):
     with pytest.raises(KeyboardInterrupt):
         search.hunt(interrupted, n=range(1, 101))
     assert "1 error, in 79 calls of 100, so far" in capsys.readouterr().err
+
+
+def test_a_value_that_was_always_refused_is_named():
+    found = search.hunt("mx_quant", shape=(8, 64), dtype=["bfloat16", "int8"], dst="e4m3", calls=200)
+    assert "no call with dtype int8 gave a plan" in str(found)

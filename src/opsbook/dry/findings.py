@@ -103,7 +103,7 @@ def codes_to_ignore(ignore: str | Iterable[str], cast_codes: Collection[str], ke
 
 
 def _may_name_a_cast(code: str, kernel: object) -> bool:
-    """This call may not have reached the cast, so its name is looked for in the reader's source, if that can be read."""
+    """This call may not have reached the cast, so its name is sought in the reader's source, if that can be read."""
     name = code.removesuffix("_wraps")
     if name == code:
         return False

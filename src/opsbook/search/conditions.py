@@ -1,5 +1,6 @@
 """With which settings a finding was seen, where that is more than chance."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 
@@ -7,6 +8,14 @@ from .shrinking import Tried
 
 _MANY = 12  # values of one setting, past which it is no condition
 _CHANCE = 0.001
+
+
+def _numbers_first(value: str) -> tuple[float, str]:
+    """A key that puts 8 before 12."""
+    try:
+        return float(value), value
+    except ValueError:
+        return math.inf, value
 
 
 class Conditions:
@@ -34,7 +43,7 @@ class Conditions:
             if not unseen or len(values) >= _MANY:
                 continue
             if exhaustive or all(self._chance_of_missing(mark, values, value) < _CHANCE for value in unseen):
-                conditions[name] = sorted(seen)
+                conditions[name] = sorted(seen, key=_numbers_first)
         return conditions
 
     def _chance_of_missing(self, mark: Hashable, values: Counter[str], value: str) -> float:

@@ -19,6 +19,7 @@ from .shrinking import Smallest, Tried
 from .space import OneOf
 
 _MOST_REASONS = 1000
+_MOST_VALUES = 16
 
 
 @dataclass
@@ -89,6 +90,8 @@ class Hunt(Search):
         self._worst: dict[Hashable, _Worst] = {}
         self._reasons: dict[str, Counter[str]] = {"refused": Counter(), "not_modelled": Counter()}
         self._partly_checked = 0
+        # For each setting that the reader gave, and each of its values, whether any call with it was checked.
+        self._checked_with: dict[str, dict[str, bool]] = {name: {} for name in self._settings if name in parameters}
 
     # Searching
 
@@ -109,6 +112,10 @@ class Hunt(Search):
     def _record(self, tried: Tried) -> None:
         row = tried.row
         self.counts[row.verdict] += 1
+        for name, checked in self._checked_with.items():
+            value = typed(row.arguments[name]) or "default"
+            if value in checked or len(checked) < _MOST_VALUES:
+                checked[value] = checked.get(value, False) or bool(row.plan or row.crash)
         if _is_partly_checked(row):
             self._partly_checked += 1
         elif row.verdict in self._reasons:
@@ -224,6 +231,9 @@ class Hunt(Search):
             yield from self._example(list(sharing))
         yield Line(f"{self.space}." if self._smallest.in_order else f"{self.space}; seed {self.seed}.", "Tried")
         yield Line(f"{tally(self.counts) or 'none yet'}.", "Calls")
+        for name, checked in self._checked_with.items():
+            if never := [value for value in checked if not checked[value]]:
+                yield Line(f"no call with {name} {'/'.join(never)} gave a plan.", "Not checked", "warning")
         for reason, _ in self._reasons["not_modelled"].most_common(1):
             yield Line(reason, "Not modelled, for example", "note")
         if self._partly_checked:
