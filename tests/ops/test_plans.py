@@ -100,8 +100,9 @@ def test_tiles_cover_each_element_once_and_fit(plans, data):
     assert plan.ok
     assert [core for core, _ in itertools.groupby(tile.core for tile in tiles)] == list(range(plan.cores_used))
     # The closed forms agree with the walk.
-    assert (plan.load.busiest, plan.load.tiles) == (max(loads.values()), len(tiles))
-    assert plan.load.balance == pytest.approx(covered.size / plan.cores / max(loads.values()))
+    assert (plan.schedule.busiest, plan.load.tiles) == (max(loads.values()), len(tiles))
+    if plan.cores_used <= plan.cores:  # test_coverage.py has the blocks that wait for a core
+        assert plan.load.balance == pytest.approx(covered.size / plan.cores / max(loads.values()))
     again = (OPERATORS[plan.operator].function if plan.operator in OPERATORS else Plan.of)(**plan.arguments)
     assert again == plan == pickle.loads(pickle.dumps(plan))
     assert str(again) == str(plan)
