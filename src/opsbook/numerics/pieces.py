@@ -30,12 +30,16 @@ def pieces(
 
     `granules` maps an axis, counted from the end, to a length at whose multiples alone it may be cut.
     """
-    least = [max(1, min(length, granules.get(axis - len(shape), 1))) for axis, length in enumerate(shape)]
+    rank = len(shape)
+    least = [max(1, min(length, granules.get(axis - rank, 1))) for axis, length in enumerate(shape)]
+    # Start from the least box, and let each axis grow as far as `size` allows, the last axis first.
     step = list(least)
-    for axis in reversed(range(len(shape))):
-        room = size // (math.prod(step) // step[axis])
-        step[axis] = max(least[axis], shape[axis] if room >= shape[axis] else round_down(room, least[axis]))
-    return boxes(origin or (0,) * len(shape), shape, tuple(step))
+    for axis in reversed(range(rank)):
+        other_axes = math.prod(step) // step[axis]
+        room = size // other_axes
+        longest = shape[axis] if room >= shape[axis] else round_down(room, least[axis])
+        step[axis] = max(least[axis], longest)
+    return boxes(origin or (0,) * rank, shape, tuple(step))
 
 
 def extent_of(index: Index) -> Shape:
@@ -54,8 +58,10 @@ def _keep_freed_memory() -> None:
 
 def all_in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`in_parallel`, for small results that are all wanted. The caller works too, so no thread waits for another."""
-    numbered, results = list(enumerate(items)), dict[int, Result]()
-    remaining, helpers = iter(numbered), min(_threads(), len(numbered)) - 1
+    numbered = list(enumerate(items))
+    remaining = iter(numbered)  # shared: each thread takes the next item from it
+    results: dict[int, Result] = {}
+    helpers = min(_threads(), len(numbered)) - 1
 
     def drain() -> None:
         try:
@@ -75,6 +81,12 @@ def all_in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> li
     return [results[number] for number in range(len(results))]
 
 
+def _batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while some := list(islice(remaining, size)):
+        yield some
+
+
 def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item], *, batch: int = 4
 ) -> Generator[Result, None, None]:
@@ -84,9 +96,8 @@ def in_parallel(
         with np.errstate(all="ignore"):
             return [work(item) for item in some]
 
-    remaining = iter(items)
-    batches = iter(lambda: list(islice(remaining, batch)), [])
-    first, threads = list(islice(batches, 2)), _threads()
+    batches, threads = _batched(items, batch), _threads()
+    first = list(islice(batches, 2))  # a single batch would not repay starting threads
     if len(first) < 2 or threads == 1:
         yield from chain.from_iterable(map(work_on, chain(first, batches)))
         return
