@@ -9,6 +9,7 @@ from opsbook.hardware.tile_limit import MOST_TILES
 from opsbook.ops import OPERATORS
 from opsbook.ops.own_functions import own_function
 from opsbook.search.curves import tile_curve
+from opsbook.search.tile_survey import survey_of
 
 MX = {"dtype": "bfloat16", "dst": "float8_e4m3fn"}
 CALLS = [
@@ -82,6 +83,12 @@ def test_limits_that_bisection_misses():
     assert "past a gap: 168 does not fit" in " ".join(op.function(**CALLS[1][1]).notes)
     after = MX | {"shape": (4096, 3584), "revision": "after", "scale_alg": 1}
     assert "The limit is 1,224 blocks: past it, the kernel overruns mxScaleQueue_" in curve_words(op, after)
+
+
+def test_the_plot_shows_every_tile_below_the_limit_that_fails():
+    op, call = OPERATORS["mx_quant"], MX | {"shape": (4096, 3584), "revision": "after", "scale_alg": 1}
+    failing = {tile for tile in range(8, 1224, 8) if not fits(op.function, call, tile)}
+    assert 1120 in failing and failing <= set(survey_of(op, call, op.function(**call)).plans)
 
 
 def test_the_slider_stays_on_a_tile_that_is_not_checked():

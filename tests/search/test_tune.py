@@ -209,7 +209,7 @@ def test_the_panel_names_its_call_shows_a_given_tile_and_links_to_the_best():
     markup = explore.panel("tune", op="selu_grad", flags="--shape 4096,4096 --tile 30000").result.value
     words = " ".join(re.sub("<[^>]+>", " ", markup).split())
     assert re.search(r"The call: shape \[4096, 4096\], dtype \w+, tile 30000", words)
-    assert "as given verdict fits fails: ub_overflow" in words and "that you gave cannot be used" in words
+    assert "as given verdict fits fails: ub_overflow" in words and "as you gave it cannot be used" in words
     assert "selu_grad.html?shape=4096,4096" in markup
     assert "split=3,20" in search.tune("mx_quant", **MX)._repr_html_()
 

@@ -6,13 +6,14 @@ from typing import Any
 from ..dry.following import at_most
 from ..hardware.integers import round_up
 from ..hardware.plan import Plan
-from ..hardware.tile_limit import MOST_TILES, Limit, tile_fits, walk_to_limit
+from ..hardware.tile_limit import MOST_TILES, Limit, tile_errors, tile_fits, walk_to_limit
 from ..ops.declaration import Interface
 from .effort import Effort
 from .rows import Row, attempt, row_of
 from .tile_scans import GLANCE_STEPS, NumberScan
 
 _SAMPLES = 24
+_FEW_TILES = 256
 _MAX_TILE = 2**26
 _MOST_OWN_TILES = 16_384  # a reader's tile moves in steps of 1, so its limit is a longer walk away
 _MOST_STEPS = 100_000  # of dry runs
@@ -70,7 +71,7 @@ class Survey:
         self.past_limit: Row | None = None  # the tile that ends the run
         self.limit = self._walk()
         self.top = self._top_for(max(self.limit.tile, self.large_tile))
-        self.plans = self._sample(self.top, self.limit.tile)
+        self.plans = self._sample(self.top, self.limit.tile) | self._failing_below_limit()
 
     def _step_taken(self) -> int:
         """The least power of two that a reader's function lets its tile grow by."""
@@ -101,6 +102,14 @@ class Survey:
         except _TooDear:
             return Limit(0, "unknown")
 
+    def _failing_below_limit(self) -> dict[int, Plan]:
+        """A sample would miss most of them, so where the tiles are few, each is tried."""
+        tiles = range(self.step, self.limit.tile, self.step)
+        if self.plan.steps or len(tiles) > _FEW_TILES:
+            return {}
+        plans = {tile: self._calls.plan(tile) for tile in tiles}
+        return {tile: plan for tile, plan in plans.items() if plan and tile_errors(plan, self.host)}
+
     def _sample(self, top: int, limit: int = 0) -> dict[int, Plan]:
         """The tiles that the curve names, and evenly spaced ones. Large ones first: they cost a dry run the least."""
         tiles = [self.current, self.usual]
@@ -123,8 +132,10 @@ def survey_of(op: Interface, call: Mapping[str, Any], plan: Plan) -> Survey | No
         return None
     calls = _Calls(op, call)
     calls.kept[given] = row_of(plan, dict(call))
-    host = None if param.required else calls.plan(None)
     default = int(param.example) if param.example.isdecimal() else 0
+    if given == default:
+        calls.kept[None] = calls.kept[given]
+    host = None if param.required else calls.plan(None)
     usual = host.knob.value if host and host.knob else default
     current = given or (plan.knob.value if plan.knob else usual)
     if not 0 < current <= _MAX_TILE:

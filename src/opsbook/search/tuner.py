@@ -182,6 +182,7 @@ class Tuner:
 
     def search(self) -> Iterator[float]:
         """Gives the fraction of its effort that is spent, after each call."""
+        self.not_tried += [f"any {name} that you did not give" for name in self._knobs.given]
         loads: list[_SplitLoad] = []
         yield from self._try_splits(loads)
         yield from self._try_tiles(loads)

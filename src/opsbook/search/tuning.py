@@ -73,7 +73,7 @@ class Tuning(Search):
         if tuner.stopped:
             sentences.append("The search stopped at its limit, so there may be a better one.")
         if tuner.as_given and not tuner.is_usable(tuner.as_given):
-            sentences.append(f"The {' and '.join(self._knobs.given)} that you gave cannot be used.")
+            sentences.append("The plan as you gave it cannot be used.")
             tone = "warning"
         if tuner.best and tuner.best.verdict == "suspect":
             sentences.append("The best plan has a warning, as the host's own has.")
