@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dumps.calls import Case, case_of, own_case
 from ..dumps.checking import report_on
-from ..dumps.own_function import Held
 from ..dumps.report import report_json
 from ..dumps.verdicts import RULES
 from ..files.loading import read_tensor
@@ -21,6 +19,8 @@ from ..numerics.differences import parse_tolerance
 from ..numerics.formats import Array
 from ..ops.call import Output
 from ..ops.declaration import Interface, Operator, flag_of
+from ..ops.inferred_call import Case, case_of, own_case
+from ..ops.own_reference import Held
 from ..ops.params import Param, arguments, innermost, parameters_of, takes_list
 from ..text.errors import describe_crash
 from ..text.spelling import Shape

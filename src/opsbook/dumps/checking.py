@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from ..files.outputs import conform, held_as
 from ..hardware.plan import Plan
 from ..numerics.arrays import as_array
 from ..numerics.differences import Tolerance, parse_tolerance, takes_tolerance
 from ..numerics.formats import Array
 from ..numerics.progress import Progress, silently
 from ..ops import find_operator
+from ..ops.inferred_call import Case, case_of, own_case
+from ..ops.own_reference import FunctionCall, Held, takes
 from ..text.errors import Rejected
 from ..text.spelling import parse_choice
-from .calls import Case, case_of, own_case
 from .comparing import Comparison, Piece
 from .diagnosis import FEW, Diagnosis, diagnose
-from .forms import conform, held_as
 from .location import Locator
-from .own_function import FunctionCall, Held, takes
 from .report import WARNING, Report, unchecked
 from .symptoms import TOO_SMALL
 from .verdicts import RULES, Totals, totals_of, verdict, zeros_would_pass
@@ -105,7 +105,8 @@ def report_on(
         others = ", ".join(name for name, one in verdicts.items() if one.said is not None)
         raise Rejected(f"the rule {rule} has no verdict on this output ({verdicts[rule].words}); these have: {others}")
     diagnosis = diagnose(plain, totals)
-    notes = [*totals.notes(), *case.notes, *_rule_notes(plain, totals, rule, bool(verdicts[rule].said))]
+    notes = [*totals.notes(), *(WARNING + doubt for doubt in case.doubts), *case.notes]
+    notes += _rule_notes(plain, totals, rule, bool(verdicts[rule].said))
     if totals.failing:
         notes += [*_failure_notes(case, plain, diagnosis), *_caveats(case, totals, diagnosis)]
     return Report(

@@ -12,14 +12,14 @@ import numpy as np
 from ..hardware.dtypes import DTYPES
 from ..hardware.integers import ceil_div, round_up
 from ..hardware.schedules import ravel, unravel
+from ..numerics.coincidence import SHORTEST_RUN, changes
 from ..numerics.differences import is_wide_float
 from ..numerics.formats import FORMATS, Array
 from ..numerics.pieces import Index, extent_of
 from ..text.display import counted
 from .comparing import Comparison, Part, codes_of
 from .location import positions, sources
-from .patterns import Pattern
-from .runs import SHORTEST_RUN, changes, lag_of, region_of
+from .patterns import Pattern, lag_of, region_of
 
 _PIECES_KEPT = 24
 _HITS_TRIED = 3  # of one search in one piece, in each direction
@@ -59,9 +59,9 @@ class Goldens:
 
 def _region(part: Part, left: Array, predicted: Array, tries: int, edge: int | None) -> Array:
     """A kernel that puts its values in the wrong place may round them otherwise too."""
-    region = region_of(part, left, predicted, part.actual, edge, tries=tries)
+    region = region_of(part, left, predicted, edge, tries=tries)
     if is_wide_float(part.output.dtype) and (left & ~region & ~part.noise).any():
-        return region | region_of(part, left & ~part.noise, predicted, part.actual, edge, tries=tries, roughly=True)
+        return region | region_of(part, left & ~part.noise, predicted, edge, tries=tries, roughly=True)
     return region
 
 

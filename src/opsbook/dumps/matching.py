@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..hardware.schedules import ravel
+from ..numerics.coincidence import SHORTEST_RUN
 from ..numerics.formats import Array
 from ..numerics.pieces import Index, extent_of, in_parallel
 from .comparing import Comparison, Part, Piece
 from .displaced import Goldens, Move, moves, needles, pitches
 from .location import sources
 from .patterns import Fill, Pattern, copies, fills
-from .runs import SHORTEST_RUN
 from .scaled import Scale, scales
 
 _PATTERNS_KEPT = 4  # to try first on the next piece

@@ -1,4 +1,4 @@
-"""What may lie where an output is wrong. Here are the two patterns that ignore the right values: a fill and a copy."""
+"""What may lie where an output is wrong. A fill and a copy are here; `displaced` and `scaled` have the rest."""
 
 import math
 from collections.abc import Iterator
@@ -8,11 +8,54 @@ from typing import ClassVar
 import numpy as np
 
 from ..hardware.dtypes import DTYPES, is_float4
+from ..numerics.coincidence import Odds, believed, changes, jumps
+from ..numerics.differences import is_wide_float
 from ..numerics.formats import Array, bits
-from ..numerics.pieces import extent_of
+from ..numerics.pieces import PIECE_ELEMENTS, extent_of
 from ..ops.call import STALE_BYTE, Call, take
 from .comparing import Part
-from .runs import changes, lag_of, region_of
+
+
+def lag_of(part: Part) -> int:
+    """How far apart the elements of a repeated byte or value are."""
+    return 2 if is_float4(part.output.dtype) else 1
+
+
+def region_of(
+    part: Part,
+    left: Array,
+    predicted: Array,
+    edge: int | None,
+    *,
+    fill: "Fill | None" = None,
+    tries: int = 1,
+    roughly: bool = False,
+) -> Array:
+    """The runs, along rows or down columns, that hold the predicted bits or, `roughly`, values near them."""
+    # A constant input gives a constant output, right or wrong. So only a change is telling, or else a blank.
+    varied = part.expected if fill else part.actual
+    agrees, by_chance = part.actual == predicted, part.expected == predicted
+    if roughly:
+        values, varied = part.values(predicted), part.values(part.actual)
+        agrees, by_chance = part.room.allows(varied, values), part.room.allows(part.values(part.expected), values)
+    if not (agrees & part.wrong).any():
+        return np.zeros_like(agrees)
+    tries = max(tries, math.ceil(math.prod(part.output.shape) / PIECE_ELEMENTS))
+    seldom = is_wide_float(part.output.dtype) and not fill  # do two such values agree by luck
+    odds = Odds(min(0.5, np.count_nonzero(by_chance) / agrees.size), tries, 18 if seldom else 2)
+
+    def along(step: int, left: Array, edge: int | None) -> Array:
+        agree, telling, values, gross = (
+            one.reshape(-1, step).T.ravel() for one in (agrees, left, varied, left & ~part.noise)
+        )
+        if not (fill and fill.is_blank(part)):
+            telling = telling & (jumps(values, part.room) if roughly else changes(values, lag_of(part)))
+        return believed(agree, telling, odds, edge, gross if fill else None).reshape(step, -1).T.ravel()
+
+    region, width = along(1, left, edge), extent_of(part.index)[-1]
+    if 1 < width < agrees.size and (agrees & left & ~region).any():
+        return region | along(width, left & ~region, None)
+    return region
 
 
 class Pattern:
@@ -44,9 +87,7 @@ class Fill(Pattern):
     def region(self, part: Part, left: Array, edge: int | None) -> Array:
         pair = np.array([self.even, self.odd], part.actual.dtype)
         predicted = pair[0] if self.even == self.odd else pair[part.flat & 1]
-        # A constant input gives a constant output, right or wrong. So only a change is telling, or else a blank.
-        varied = None if self.is_blank(part) else part.expected
-        return region_of(part, left, predicted, varied, edge, fill=True)
+        return region_of(part, left, predicted, edge, fill=self)
 
     def _value(self, part: Part) -> float:
         return part.values(np.array([self.even], part.actual.dtype))[0]
@@ -99,9 +140,9 @@ class Copy(Pattern):
 
     def region(self, part: Part, left: Array, edge: int | None) -> Array:
         if self.raw:
-            return region_of(part, left, self.values[part.flat], part.actual, edge)
+            return region_of(part, left, self.values[part.flat], edge)
         converted = take(self.values, part.index).astype(part.output.storage)
-        return region_of(part, left, bits(converted.ravel()), part.actual, edge)
+        return region_of(part, left, bits(converted.ravel()), edge)
 
     def words(self, part: Part) -> str:
         return f"are the bytes of {self.label}, unchanged" if self.raw else f"are {self.label}, unchanged"

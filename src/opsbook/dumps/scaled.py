@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..hardware.dtypes import DTYPES
+from ..numerics.coincidence import SURE_BITS, jumps
 from ..numerics.differences import epsilon, is_wide_float
-from ..numerics.formats import FORMATS, Array
+from ..numerics.factors import fit_factors
+from ..numerics.formats import Array
 from ..numerics.pieces import extent_of
 from .comparing import Part
 from .patterns import Pattern
-from .runs import SURE_BITS, jumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,38 +57,20 @@ def scales(part: Part, left: Array) -> Iterator[Scale]:
     if not is_wide_float(dtype) or left.size < 2:
         return
     width = extent_of(part.index)[-1]
-    room, rows = part.room, (-1, width if width > 2 else left.size)  # rows so short can only share the whole's factor
+    rows = (-1, width if width > 2 else left.size)  # rows so short can only share the whole's factor
     got, wanted = (part.values(codes).reshape(rows) for codes in (part.actual, part.expected))
-    usable = (left | ~part.wrong).reshape(rows) & np.isfinite(wanted) & (np.abs(wanted) > 4 * room.atol)
-    count = usable.sum(axis=1)
-    ratios = np.sort(np.where(usable, got / wanted, np.nan), axis=1)
-    medians = np.take_along_axis(ratios, count[:, None] // 2, axis=1)
-    if not _far_from_one(medians, dtype).any():
-        return
-
-    predicted, subnormal = medians * wanted, 2.0 ** FORMATS[dtype].emin * epsilon(dtype)
-    allowed = np.abs(medians) * (room.atol + room.rtol * np.abs(wanted)) + subnormal
-    fits = np.where(
-        medians == 0, (got == 0) & (np.signbit(got) == np.signbit(predicted)), abs(got - predicted) <= allowed
-    )
-    fits &= np.isfinite(predicted) | (medians == 0)
-    a, e = (np.where(fits & usable, values, 0) for values in (got, wanted))
-    factors = (a * e).sum(axis=1) / (e * e).sum(axis=1) + 0.0
-    scatter = np.sqrt(((a - factors[:, None] * e) ** 2).sum(axis=1) / (e * e).sum(axis=1))
-
-    holds = _far_from_one(np.nan_to_num(factors, nan=1), dtype) & (4 * (fits & usable).sum(axis=1) >= 3 * count)
-    holds &= 2 * scatter < np.abs(factors - 1)
+    fit = fit_factors(got, wanted, (left | ~part.wrong).reshape(rows), part.room, dtype)
+    holds = fit.good & _far_from_one(np.where(fit.good, fit.factors, 1), dtype)
     # Zeros of one sign are what unwritten memory holds, and the same few steps everywhere are last bits.
-    holds &= (factors != 0) | ((e < 0).any(axis=1) & (e > 0).any(axis=1))
+    holds &= (fit.factors != 0) | ((fit.used & (wanted < 0)).any(axis=1) & (fit.used & (wanted > 0)).any(axis=1))
     steps = (part.actual - part.expected).reshape(rows)
     holds &= ~(part.near.reshape(rows) & (steps == steps[:, :1])).all(axis=1)
-
-    # One element of each row is spent on its factor. Each of the others would fit by chance once in so many times.
-    telling = (fits & usable & jumps(wanted.ravel(), room).reshape(rows)).sum(axis=1)
-    evidence = np.where(holds, np.maximum(telling - 1, 0), 0) * max(1, -math.log2(4 * room.rtol))
+    # One element of each row is spent on its factor. Each of the others is so many bits of evidence.
+    telling = (fit.used & jumps(wanted.ravel(), part.room).reshape(rows)).sum(axis=1)
+    evidence = np.where(holds, np.maximum(telling - 1, 0), 0) * max(1, -math.log2(4 * part.room.rtol))
     if 2 * np.count_nonzero(evidence) > evidence.size:  # so many rows vouch for each other
         evidence = np.where(holds, evidence.sum() - evidence.size, 0)
     holds &= evidence >= SURE_BITS + math.log2(math.prod(part.output.shape) / got.shape[1])
-    for chosen in (holds & (factors == 0), holds & (factors != 0)):
+    for chosen in (holds & (fit.factors == 0), holds & (fit.factors != 0)):
         if chosen.any():
-            yield Scale((fits & chosen[:, None]).ravel(), factors[chosen])
+            yield Scale((fit.fits & chosen[:, None]).ravel(), fit.factors[chosen])

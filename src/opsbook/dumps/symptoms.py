@@ -13,12 +13,11 @@ from ..numerics.formats import Array
 from ..text.display import counted
 from .comparing import Comparison, Part
 from .displaced import Move
-from .location import Locator, in_view
+from .location import Locator, TileName, copied_tiles, in_view
 from .matching import Explained, Match, under
 from .patterns import Fill
 from .report import Symptom
 from .scaled import Scale, factor_words
-from .staleness import TileName, copied_tiles
 
 TOO_SMALL = 32  # elements
 _ORDER = ("unwritten", "stale", "shifted", "row_pitch", "copied_input", "scaled")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..files.scratch import copied, scratch, unpacked
 from ..hardware.dtypes import is_float4, parse_dtype
 from ..numerics.formats import Array
 from ..ops.call import Output
 from ..text.errors import Rejected
 from ..text.spelling import Shape
+from .scratch import copied, scratch, unpacked
+from .stored import BIT_PATTERNS
 
 
 def held_as(array: Array) -> str:
@@ -18,15 +19,15 @@ def held_as(array: Array) -> str:
     return "bits" if array.dtype.name.startswith("void") else parse_dtype(array.dtype)
 
 
-def holds_bits_of(array: Array, dtype: str) -> bool:
+def _holds_bits_of(array: Array, dtype: str) -> bool:
     fits = array.itemsize == Output("", (), dtype).storage.itemsize
-    return fits and "float" in dtype and held_as(array) in ("bits", "uint8", "uint16", "int16")
+    return fits and "float" in dtype and held_as(array) in ("bits", *BIT_PATTERNS)
 
 
 def _in_storage_type(array: Array, output: Output, secondary: bool) -> Array:
     wanted, name = output.storage, held_as(array)
     as_flags = name in ("bool", "int8") and output.dtype == "uint8"
-    if name == output.dtype or as_flags or holds_bits_of(array, output.dtype):
+    if name == output.dtype or as_flags or _holds_bits_of(array, output.dtype):
         return (array if array.dtype.isnative else copied(array, array.dtype.newbyteorder())).view(wanted)
     if secondary and wanted == np.float32 and name in ("float16", "float64"):  # as golden scripts return scales
         with np.errstate(over="ignore"):

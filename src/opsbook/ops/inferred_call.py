@@ -4,18 +4,17 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..hardware.chips import MAX_CORES
 from ..hardware.plan import Plan
-from ..ops.call import Call
-from ..ops.checking import Judging
-from ..ops.declaration import Operator
 from ..text.errors import NotModelled, Rejected, quoted
 from ..text.spelling import parse_int, typed
-from .own_function import GATE, FunctionCall, Held
-from .report import WARNING
+from .call import Call
+from .checking import Judging
+from .declaration import Operator
+from .own_reference import GATE, FunctionCall, Held
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Case:
     plan: Plan | None
     inferred: dict[str, str]  # by name: the value, and where it came from
     defaults: dict[str, str] = field(default_factory=dict)
+    doubts: Sequence[str] = ()  # why a verdict on this call may mislead
     notes: Sequence[str] = ()
     reversed_call: Call | None = None  # with a scalar and a tensor the other way round
 
@@ -49,12 +49,25 @@ def _require_plan(plan: Plan, call: Call, cores: Any) -> None:
         raise Rejected(f"this plan is for a view of {list(plan.view)}, but {name} has shape {list(shape)}")
 
 
-def _own_plan(operator: Operator, call: Call, cores: Any) -> Plan | None:
+def _operators_plan(operator: Operator, call: Call, cores: Any) -> Plan | None:
     cores = None if cores is None else parse_int("cores", cores, 1, MAX_CORES)
     try:
         return operator.function(**call.arguments, cores=cores)
     except (NotModelled, Rejected):  # such as float64 Remainder, which has no tiling
         return None
+
+
+def _defaults(operator: Operator, given: Mapping[str, Any]) -> dict[str, str]:
+    parameters = inspect.signature(operator.judging.run).parameters.values()
+    left_out = (one for one in parameters if one.name not in given and one.name not in operator.inputs)
+    return {one.name: typed(one.default) for one in left_out if one.default is not None}
+
+
+def _reversed(operator: Operator, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Call | None:
+    if sorted(map(_is_scalar, inputs)) == [False, True]:
+        with suppress(Rejected, NotModelled):
+            return operator.prepare(inputs[::-1], attributes)
+    return None
 
 
 def case_of(
@@ -86,24 +99,16 @@ def case_of(
     for name, value, array in zip(operator.inputs, inputs, call.inputs, strict=True):
         if not hasattr(value, "dtype"):
             inferred[f"dtype of {name}"] = f"{array.dtype.name}, as it came without one"
-    defaults = {name: one.default for name, one in inspect.signature(judging.run).parameters.items()}
-    case = Case(
+    return Case(
         operator.name,
         call,
         judging,
-        plan or _own_plan(operator, call, cores),
+        plan or _operators_plan(operator, call, cores),
         inferred | dict(call.inferred),
-        {
-            name: typed(defaults[name])
-            for name in defaults
-            if name not in (*attributes, *operator.inputs) and defaults[name] is not None
-        },
-        [WARNING + doubt for doubt in judging.doubts(call, origins.keys())],
+        defaults=_defaults(operator, attributes),
+        doubts=list(judging.doubts(call, origins.keys())),
+        reversed_call=_reversed(operator, inputs, attributes),
     )
-    if sorted(map(_is_scalar, inputs)) == [False, True]:
-        with suppress(Rejected, NotModelled):
-            return replace(case, reversed_call=operator.prepare(inputs[::-1], attributes))
-    return case
 
 
 def own_case(

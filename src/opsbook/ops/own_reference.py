@@ -1,4 +1,4 @@
-"""A reader's own operator, given as a NumPy function."""
+"""A reader's own operator, given as a NumPy function, as a `Call` that `check` can compute."""
 
 import inspect
 import math
@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..files.stored import BIT_PATTERNS
 from ..hardware.dtypes import DTYPES, is_float4, item_size, parse_dtype
 from ..numerics.arrays import as_array
 from ..numerics.casts import cast
 from ..numerics.formats import FORMATS, Array, bits
 from ..numerics.pieces import Index
-from ..ops.call import Call, Output, take
 from ..text.errors import Rejected
 from ..text.spelling import Shape
+from .call import Call, Output, take
 
 GATE = (
     "Every element is your function's result, rounded to the output's dtype, to the bit. "
@@ -118,7 +117,7 @@ class FunctionCall(Call):
         own, dtype, origin = parse_dtype(result.dtype), held.dtype, "the output"
         if dtype == "bits":
             dtype, origin = self._dtype_by_size(name, own, held.size, math.prod(shape)), "the output's size"
-        elif dtype in BIT_PATTERNS and "float" in own and item_size(dtype) == item_size(own):
+        elif dtype in ("uint8", "uint16", "int16") and "float" in own and item_size(dtype) == item_size(own):
             dtype = own
         if dtype.startswith("complex") or (is_float4(dtype) and dtype != own):
             raise Rejected(f"{name} must be {own} or another real dtype, not {dtype}")
