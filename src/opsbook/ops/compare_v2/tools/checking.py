@@ -1,6 +1,6 @@
 """How an output of CompareV2 is judged, inputs with edge values, and how other implementations differ."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ def upstream_accepts(outputs: Sequence[Array], golden: Sequence[Array]) -> bool:
 
 
 def _hard_pairs(dtype: np.dtype[Any]) -> list[tuple[Any, Any]]:
+    """Values of a and b on which a subtraction wraps, a cast merges neighbours, or a NaN or a zero's sign tells."""
     if dtype.kind not in "iu":
         return [(np.nan, 1), (1, np.nan), (np.nan, np.nan), (0.0, -0.0), (np.inf, np.inf), (-np.inf, np.inf)]
     least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
@@ -54,17 +55,29 @@ def vary(call: CompareCall, a: Array, b: Array, *, method: str = "", mode: str |
     return (Expected(reference(a, b, mode)),)
 
 
-def _when(dtypes: str, modes: str, **settings: str) -> Callable[[CompareCall], Iterator[Change]]:
-    def changes(call: CompareCall) -> Iterator[Change]:
-        if (not dtypes or call.dtype in dtypes.split()) and (not modes or call.mode in modes.split()):
-            yield Change(settings)
+def _wrapping(call: CompareCall) -> Iterator[Change]:
+    if call.dtype == "int32" and call.mode in ("GT", "GE", "LT", "LE"):
+        yield Change({"method": "subtract"})
 
-    return changes
+
+def _le_as_ge(call: CompareCall) -> Iterator[Change]:
+    if call.mode == "LE":
+        yield Change({"mode": "GE"})
+
+
+def _bare_ne(call: CompareCall) -> Iterator[Change]:
+    if call.dtype in ("float16", "bfloat16", "float32") and call.mode == "NE":
+        yield Change({"method": "native"})
+
+
+def _through_float32(call: CompareCall) -> Iterator[Change]:
+    if call.dtype in ("int32", "int64", "uint32", "uint64"):
+        yield Change({"method": "float32"})
 
 
 def _one_block(call: CompareCall) -> Iterator[Change]:
     b = call.inputs[1]
-    one_row = b.size in b.shape[-1:]
+    one_row = b.ndim > 0 and b.size == b.shape[-1]
     if call.chip.arch == REGBASE and one_row and b.nbytes <= BLOCK_BYTES and not call.scalar:
         yield Change({"method": "first_of_b"})
 
@@ -80,18 +93,18 @@ JUDGING = Judging(
         (
             "int32_wrap",
             "The order is the sign of a - b in int32, which wraps (V1).",
-            _when("int32", "GT GE LT LE", method="subtract"),
+            _wrapping,
         ),
-        ("le_as_ge", "LE gives the answer of GE, as upstream's int64 path does (V2).", _when("", "LE", mode="GE")),
+        ("le_as_ge", "LE gives the answer of GE, as upstream's int64 path does (V2).", _le_as_ge),
         (
             "nan_ne_false",
             "NE with a NaN gives 0, as the bare instruction and upstream's one-axis routine do.",
-            _when("float16 bfloat16 float32", "NE", method="native"),
+            _bare_ne,
         ),
         (
             "through_float32",
             "The integers were cast to float32 first, where neighbours above 2^24 are equal.",
-            _when("int32 int64 uint32 uint64", "", method="float32"),
+            _through_float32,
         ),
         (
             "block_as_scalar",

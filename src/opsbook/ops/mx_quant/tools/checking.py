@@ -47,14 +47,15 @@ def draw(rng: np.random.Generator, call: MxCall, shapes: Sequence[tuple[int, ...
     edges = _edge_blocks(call)
     places = rng.choice(outer * count * inner, min(outer * count * inner, len(edges)), replace=False)
     for place, edge in zip(places, edges, strict=False):
-        at = np.unravel_index(place, (outer, count, inner))
-        blocks[at[0], at[1], :, at[2]] = np.resize(edge, block)
+        row, number, column = np.unravel_index(place, (outer, count, inner))
+        blocks[row, number, :, column] = np.resize(edge, block)
     return (from_blocks(blocks, shape, axis).astype(call.inputs[0].dtype),)
 
 
 def _quantize(
     x: Array, attributes: Attributes, scales: Departures, script: str, torchao: str, own_blocks: bool, overflow: str
 ) -> tuple[Array, Array]:
+    """The plain kernel, with its scales, its scaling or its cast swapped for a variant's. See `vary`."""
     blocks = to_blocks(x, attributes.axis, attributes.block_size)
     maximum = kernel.block_maxima(blocks)
     if script:
@@ -77,8 +78,9 @@ def _quantize(
 def _expected(call: MxCall, y: Array, scale: Array, nan_blocks_vary: bool) -> tuple[Expected, ...]:
     if not nan_blocks_vary or scale.max() < kernel.NAN_CODE:
         return Expected(y), Expected(scale)
-    axis, length = call.attributes.axis, y.shape[call.attributes.axis]
-    in_nan_block = np.repeat(deinterleave(scale, axis) == kernel.NAN_CODE, min(call.attributes.block_size, length), 2)
+    axis = call.attributes.axis
+    block = min(call.attributes.block_size, y.shape[axis])
+    in_nan_block = np.repeat(deinterleave(scale, axis) == kernel.NAN_CODE, block, axis=2)
     reason = "their block's scale is NaN, and what is stored beside that differs from kernel to kernel"
     return Expected(y, unknown={reason: from_blocks(in_nan_block, y.shape, axis)}), Expected(scale)
 
@@ -100,6 +102,10 @@ def vary(
     plain_scales: bool = False,
     **other: Any,
 ) -> tuple[Expected, ...]:
+    """`script` names one of upstream's Python scripts, and `torchao` a mode of torchao's. With `own_blocks`, that
+    mode gives only the finite scales. `overflow` is "all", or "finite" if NaN still becomes 0. `plain_scales` is for
+    `_layout`, and the `other` settings are attributes.
+    """
     attributes = replace(call.attributes, **other)
     scales = Departures() if tail_axis else departures_of(call.problem, call.template, attributes)
     # A search tries many attributes on one small piece, which would not repay the tables.
@@ -137,11 +143,13 @@ def _accepted(call: MxCall, changes: Iterable[Change]) -> Iterator[Change]:
 
 def _other_algorithms(call: MxCall) -> Iterator[Change]:
     attributes, changes = call.attributes, []
-    rules = [(0, 0.0), *((2, target) for target in dict.fromkeys((attributes.target, 6.0, 7.0))), (1, 0.0)]
+    # Each is an algorithm and its target. The call's own target is the likeliest.
+    rules = dict.fromkeys([(0, 0.0), (2, attributes.target), (2, 6.0), (2, 7.0), (1, 0.0)])
     for algorithm, target in rules:
-        if algorithm != attributes.scale_alg or (algorithm == 2 and target != attributes.target):
-            detail = f"scale_alg {algorithm}" + (f" with dst_type_max {target:g}" if target else "")
-            changes.append(Change({"scale_alg": algorithm, "dst_type_max": target, "max_low_bound": 0.0}, detail))
+        if algorithm == attributes.scale_alg and (algorithm != 2 or target == attributes.target):
+            continue
+        detail = f"scale_alg {algorithm} with dst_type_max {target:g}" if target else f"scale_alg {algorithm}"
+        changes.append(Change({"scale_alg": algorithm, "dst_type_max": target, "max_low_bound": 0.0}, detail))
     return _accepted(call, changes)
 
 
@@ -173,7 +181,8 @@ def _overflows(call: MxCall) -> Iterator[Change]:
 
 
 def _plain_scales(call: MxCall) -> Iterator[Change]:
-    if math.prod(call.outputs[0].shape[call.attributes.axis :][1:]) > 1:
+    _, *later_axes = call.outputs[0].shape[call.attributes.axis :]
+    if math.prod(later_axes) > 1:  # else both orders are the same
         yield Change({"plain_scales": True})
 
 

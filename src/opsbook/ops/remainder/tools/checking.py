@@ -20,7 +20,10 @@ def slack(
 
 def infer(dtypes: Sequence[str | None]) -> dict[str, str]:
     """The caller chooses the result's dtype, so an output that knows its own has said which."""
-    return {"out_dtype": dtypes[0]} if dtypes[0] and not dtypes[0].startswith(("uint16", "void")) else {}
+    dtype = dtypes[0]
+    if not dtype or dtype.startswith(("uint16", "void")):  # these are only a float's bits
+        return {}
+    return {"out_dtype": dtype}
 
 
 def doubts(call: RemainderCall, inferred: Collection[str]) -> Iterator[str]:
@@ -34,10 +37,13 @@ def doubts(call: RemainderCall, inferred: Collection[str]) -> Iterator[str]:
 
 def _values(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[np.generic], top: int) -> Array:
     """Both signs, never zero, and sizes spread up to 2^`top`."""
+    bottom = -3
     if dtype.kind in "biu":
-        top = min(top, 8 * dtype.itemsize - 2)
-    sizes = np.exp2(rng.uniform(0 if dtype.kind in "biu" else -3, top, shape))
-    return np.array(sizes * (rng.choice([-1, 1], shape) if dtype.kind not in "bu" else 1)).astype(dtype)
+        bottom, top = 0, min(top, 8 * dtype.itemsize - 2)
+    values = np.exp2(rng.uniform(bottom, top, shape))
+    if dtype.kind not in "bu":
+        values = values * rng.choice([-1, 1], shape)
+    return np.array(values).astype(dtype)
 
 
 def draw(rng: np.random.Generator, call: RemainderCall, shapes: Sequence[tuple[int, ...]]) -> tuple[Array, ...]:
@@ -53,8 +59,9 @@ def draw(rng: np.random.Generator, call: RemainderCall, shapes: Sequence[tuple[i
 def _by_formula(x: Array, y: Array, formula: str, dividend_sign: bool) -> Array:
     """Each step is rounded to the operands' dtype, and no sign is corrected."""
     quotient = x * (np.ones_like(y) / y) if formula == "reciprocal" else x / y
-    whole = np.rint if formula == "rint" else np.trunc if dividend_sign else np.floor
-    return x - y * whole(quotient)
+    if formula == "rint":
+        return x - y * np.rint(quotient)
+    return x - y * (np.trunc(quotient) if dividend_sign else np.floor(quotient))
 
 
 def vary(
@@ -68,12 +75,14 @@ def vary(
     compute = compute or call.compute
     x, y = (convert(values, compute) for values in operands)
     if formula and (steps_in or x.dtype.kind != "i"):
-        result = _by_formula(convert(x, steps_in or compute), convert(y, steps_in or compute), formula, dividend_sign)
+        steps_in = steps_in or compute
+        result = _by_formula(convert(x, steps_in), convert(y, steps_in), formula, dividend_sign)
     elif dividend_sign:
         result = kernel.truncated_remainder(kernel.widened(x), kernel.widened(y))
     else:
         result = kernel.floor_mod(x, y)
-    return slack(call, operands, [convert(convert(result, compute), call.outputs[0].dtype)], compute)
+    out = convert(convert(result, compute), call.outputs[0].dtype)
+    return slack(call, operands, [out], compute)
 
 
 def _formula(name: str) -> Callable[[RemainderCall], Iterator[Change]]:

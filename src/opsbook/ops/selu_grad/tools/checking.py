@@ -23,12 +23,15 @@ def upstream_accepts(outputs: Sequence[Array], golden: Sequence[Array]) -> bool:
 
 def draw(rng: np.random.Generator, call: SeluCall, shapes: Sequence[tuple[int, ...]]) -> tuple[Array, ...]:
     dtype, shape = call.inputs[0].dtype, shapes[0]
-    edges: list[tuple[float, float]]
-    if dtype.kind in "iu":
-        signed = dtype.kind == "i"
-        g, o = rng.integers(-100 * signed, 101, shape), rng.integers(-3 * signed, 4, shape)
-        edges = [(10, 0), (49, 1), (10, -1 * signed)]
-        edges += [(5001, 1), (100000, 1)] if dtype == np.int32 else []
+    edges: list[tuple[float, float]]  # each is a gradient and an output
+    if dtype.kind == "u":
+        g, o = rng.integers(0, 101, shape), rng.integers(0, 4, shape)
+        edges = [(10, 0), (49, 1), (10, 0)]
+    elif dtype.kind == "i":
+        g, o = rng.integers(-100, 101, shape), rng.integers(-3, 4, shape)
+        edges = [(10, 0), (49, 1), (10, -1)]
+        if dtype == np.int32:
+            edges += [(5001, 1), (100000, 1)]  # float16 lacks the first, and overflows at the second
     else:
         g, x = rng.standard_normal((2, *shape), np.float32)
         o = np.where(x > 0, SCALE * x, SCALE_ALPHA * np.expm1(x))
@@ -55,6 +58,7 @@ def vary(
     negative = (is_negative or route.is_negative)(o, 0)
 
     def finish(branch: Array) -> Array:
+        """The result, with these exact values in the exponential branch."""
         branch = kernel.rounded(branch.astype(np.float32), route.types[-1], saturate)
         return np.where(negative, kernel.carried_out(branch, call.dtype, route, saturate), y)
 

@@ -24,7 +24,9 @@ SILU_RTOL = 2.0**-20
 def _around(y: Array, scale: Array, t: Array, rounding: np.ufunc) -> tuple[Expected, Expected]:
     """`y` may be one step off where `t`, its value before rounding, is all but on an edge."""
     down, whole, up = (rounding(t + shift) for shift in (-Y_SLACK, 0, Y_SLACK))
-    low, high, wide = y.astype(np.int16) - (down < whole), y.astype(np.int16) + (up > whole), scale.astype(np.float64)
+    low = y.astype(np.int16) - (down < whole)
+    high = y.astype(np.int16) + (up > whole)
+    wide = scale.astype(np.float64)
     return Expected(y, low, high), Expected(scale, wide * (1 - SCALE_RTOL), wide * (1 + SCALE_RTOL))
 
 
@@ -73,10 +75,15 @@ def _unfused(x: Array, divide: kernel.Divide, silu: bool = True, product: bool =
 
     a, b = np.split(x.astype(np.float32), 2, axis=1)
     s = kernel.silu(a, divide)
-    return tuple(stored(stored(s * nudge, silu) * b, product) for nudge in (1, 1 - SILU_RTOL, 1 + SILU_RTOL))
+    results = []
+    for nudge in (1, 1 - SILU_RTOL, 1 + SILU_RTOL):
+        gate = stored(s * nudge, rounds=silu)
+        results.append(stored(gate * b, rounds=product))
+    return tuple(results)
 
 
 def _spanning(middle: Expected, *others: Expected) -> Expected:
+    """The middle one's value, with bounds that take in all of theirs."""
     bounds = [bound for one in (middle, *others) for bound in (one.low, one.high) if bound is not None]
     return Expected(middle.value, reduce(np.fmin, bounds), reduce(np.fmax, bounds))
 
@@ -92,19 +99,22 @@ def vary(
     truncated: bool = False,
     least_maximum: float = 0,
 ) -> Sequence[Expected]:
+    """The kernel, with any of its steps swapped for a variant's."""
     rounding = np.trunc if truncated else np.rint
+    in_float16 = swiglu is _in_float16
 
     def quantized(v: Array, scaled_as: Array) -> tuple[Expected, Expected]:
+        """`v` in int8, by the scales that suit `scaled_as`."""
         _, multiplier = kernel.rescale(scaled_as, least_maximum or call.floor)
-        scale = (
-            multiplier if reciprocal else kernel.reciprocal(multiplier, call.divide if v.itemsize > 2 else np.divide)
-        )
+        divide = np.divide if in_float16 else call.divide
+        scale = multiplier if reciprocal else kernel.reciprocal(multiplier, divide)
         t = (v * multiplier[:, None]).astype(np.float32)
         # The chip casts NaN to 0. The float16 golden leaves it, and Inf, to an undefined cast, which gives 0 on x86.
         special = ~np.isfinite(multiplier) | (multiplier == 0)
-        t[special] = 0 if swiglu is _in_float16 else np.nan_to_num(t[special])
-        y, scales = _around(rounding(t).clip(-128, 127).astype(np.int8), scale.astype(np.float32), t, rounding)
-        if swiglu is _in_float16:
+        t[special] = 0 if in_float16 else np.nan_to_num(t[special])
+        codes = rounding(t).clip(-128, 127).astype(np.int8)
+        y, scales = _around(codes, scale.astype(np.float32), t, rounding)
+        if in_float16:
             y = y._replace(unknown={"the golden's cast is undefined": special[:, None]})
         return y, scales
 
@@ -115,8 +125,9 @@ def vary(
     v, *extremes = swiglu(x, call.divide)
     if not extremes:
         return quantized(v, v)
+    # y is least where a small value meets a large maximum, and largest the other way round.
     least, largest = extremes
-    return [*map(_spanning, quantized(v, v), quantized(least, largest), quantized(largest, least))]
+    return list(map(_spanning, quantized(v, v), quantized(least, largest), quantized(largest, least)))
 
 
 def _floors(call: SwigluCall) -> Iterator[Change]:
