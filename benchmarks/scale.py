@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
-from timing import medians, met, report
+from timing import medians, met, report, times
 
 from opsbook.ops import compare_v2, mx_quant, remainder, selu_grad, swiglu_quant
 
@@ -49,7 +49,12 @@ def run_rows() -> Iterator[tuple[str, ...]]:
         yield name, f"{extra:.0f}", met(extra <= 64), f"{long / short:.1f}x"
 
 
-def watched(name: str, *arguments: Any, status: int = 0) -> tuple[str, ...]:
+class Cost(NamedTuple):
+    seconds: float
+    peak: int  # bytes
+
+
+def watched(*arguments: Any, status: int = 0) -> Cost:
     """Run a command, sampling the memory that no file backs."""
     start, peak = time.perf_counter(), 0
     with subprocess.Popen(
@@ -62,25 +67,35 @@ def watched(name: str, *arguments: Any, status: int = 0) -> tuple[str, ...]:
                 )
             time.sleep(0.01)
     if process.returncode != status:
-        raise SystemExit(f"{name} exited with {process.returncode}")
-    return name, f"{time.perf_counter() - start:.1f}", f"{peak / MB:.0f}", met(0 < peak <= 512 * MB)
+        raise SystemExit(f"opsbook {arguments[0]} exited with {process.returncode}")
+    return Cost(time.perf_counter() - start, peak)
+
+
+def dump_row(name: str, cost: Cost, a_pass: Cost | None = None) -> tuple[str, ...]:
+    row = name, f"{cost.seconds:.1f}", f"{cost.peak / MB:.0f}", met(0 < cost.peak <= 512 * MB)
+    if a_pass is None:
+        return *row, "", ""
+    return *row, times(cost.seconds / a_pass.seconds), met(cost.seconds <= 3 * a_pass.seconds)
 
 
 def dump_rows() -> Iterator[tuple[str, ...]]:
     with tempfile.TemporaryDirectory() as folder:
         call = ["mx_quant", "--dst", "float4_e2m1"]
         drawing = ["--shape", "262144,4096", "--dtype", "bf16", "--format", "bin"]
-        yield watched("golden, drawing the input", "golden", *call, *drawing, "--out", folder)
+        yield dump_row("golden, drawing the input", watched("golden", *call, *drawing, "--out", folder))
         y, scale, x = sorted(Path(folder).glob("*.bin"))
-        yield watched(
-            "golden, from the file", "golden", *call, "--input", x, "--format", "bin", "--out", folder, "--force"
-        )
+        again = ["--input", x, "--format", "bin", "--out", folder, "--force"]
+        yield dump_row("golden, from the file", watched("golden", *call, *again))
         files = ["--input", x, "--output", y, "--output", scale]
-        yield watched("check, passing", "check", *call, *files)
-        yield watched("check, naming a variant", "check", *call, *files, "--round-mode", "floor", status=1)
+        a_pass = watched("check", *call, *files)
+        yield dump_row("check, passing", a_pass)
+        yield dump_row(
+            "check, naming a variant", watched("check", *call, *files, "--round-mode", "floor", status=1), a_pass
+        )
 
 
 if __name__ == "__main__":
     report("run on 84M elements", ("Work", "Extra MB", "64 MB", "Time, against a tenth of the size"), run_rows())
     if sys.platform == "linux":
-        report("A 2 GiB bfloat16 dump, to E2M1", ("Command", "Seconds", "Private MB", "512 MB"), dump_rows())
+        headings = "Command", "Seconds", "Private MB", "512 MB", "Time, against a pass", "3x"
+        report("A 2 GiB bfloat16 dump, to E2M1", headings, dump_rows())
