@@ -242,6 +242,13 @@ def test_noise_gets_no_name(dtype, shape):
             assert set(names(checked(inputs, out.astype(dtype)))) <= {"last_bits"}, seed
 
 
+@pytest.mark.parametrize("shape", [(500, 3), (200, 4), (12, 20)])
+def test_small_whole_numbers_are_no_multiples_of_each_other(shape):
+    for seed in range(30):
+        x, out = np.random.default_rng(seed).integers(-3, 4, (2, *shape)).astype(np.float32)
+        assert names(check(np.positive, x, out)) == [], seed
+
+
 @every_float
 def test_a_smooth_input_makes_no_pattern_of_another_function(dtype):
     x = np.linspace(0.1, 3, 64 * 126).reshape(64, 126).astype(dtype)

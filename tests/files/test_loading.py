@@ -179,7 +179,9 @@ def test_a_zip_with_a_gap_says_so(name, key, tmp_path):
     whole = (FILES / name).read_bytes()
     for at in range(8, len(whole) - 7, 13):
         (tmp_path / name).write_bytes(whole[:at] + whole[at + 7 :])
-        with pytest.raises(ValueError, match="7 bytes of the zip" if at < 300 else "truncated or damaged"):
+        with pytest.raises(
+            ValueError, match="7 bytes of the zip" if at < 300 and name.endswith(".npz") else "truncated or damaged"
+        ):
             load(tmp_path / name, key=key)
 
 

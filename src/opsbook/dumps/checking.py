@@ -32,9 +32,7 @@ def _gate(plain: Comparison) -> str:
     if plain.tolerance is None or not floats:
         return plain.judging.gate
     rtol, atol = plain.tolerance
-    words = (
-        f"In {' and '.join(floats)}, |actual - expected| <= {atol:g} + {rtol:g} * |expected|, by your atol and rtol."
-    )
+    words = f"In {' and '.join(floats)}, |actual - expected| <= {atol:g} + {rtol:g} * |expected|, as you asked."
     return words if len(floats) == len(plain.outputs) else f"{words} The rest keep the usual gate: {plain.judging.gate}"
 
 
@@ -107,7 +105,9 @@ def report_on(
     diagnosis = diagnose(plain, totals)
     notes = [*totals.notes(), *(WARNING + doubt for doubt in case.doubts), *case.notes]
     notes += _rule_notes(plain, totals, rule, bool(verdicts[rule].said))
+    location = []
     if totals.failing:
+        location = list(_location(case, diagnosis.gross if diagnosis.gross.count else totals.wrong))
         notes += [*_failure_notes(case, plain, diagnosis), *_caveats(case, totals, diagnosis)]
     return Report(
         operator=case.name,
@@ -122,9 +122,7 @@ def report_on(
         rules={"gate": _gate(plain)} | {name: one.words for name, one in verdicts.items()},
         worst=list(totals.worst()),
         largest_errors={output.name: largest for output, largest in zip(call.outputs, totals.largest, strict=True)},
-        location=list(_location(case, diagnosis.gross if diagnosis.gross.count else totals.wrong))
-        if totals.failing
-        else [],
+        location=location,
         zero_signs=totals.zero_signs,
         unknown=dict(totals.unknown),
         inferred=inferred,
@@ -172,8 +170,8 @@ def check(
     that it does not judge is held to the gate. The diagnosis is always of the mismatches at the gate. If an output
     of all zeros would pass too, a note warns of it.
 
-    Mismatches are located in ``plan``, from ``solve`` or ``Plan.of``. Without one, an operator's own plan for
-    ``chip`` and ``cores`` is used.
+    Mismatches are located in ``plan``, from ``solve``, ``Plan.of`` or a dry run. Without one, an operator's own
+    plan for ``chip`` and ``cores`` is used.
     """
     inputs, outputs = _listed(inputs), [as_array(output) for output in _listed(outputs)]
     limits = {name: value for name, value in (("rtol", rtol), ("atol", atol)) if value is not None}

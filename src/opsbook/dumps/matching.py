@@ -66,7 +66,7 @@ def _unexplained(comparison: Comparison, index: Index) -> list[Explained]:
     fitted = [np.zeros_like(part.wrong) for part in parts]
     if rescaled and comparison.settings is None and parts[1].wrong.any():
         masks = zip(rescaled(comparison.call, piece.operands, piece.actual), piece.actual, strict=True)
-        found = [np.broadcast_to(mask, actual.shape).ravel() for mask, actual in masks]
+        found: list[Array] = [np.broadcast_to(mask, actual.shape).ravel() for mask, actual in masks]
         # Zeros are right for almost any scale, and far more often they were never written.
         if parts[0].actual[found[0]].any():
             fitted = found

@@ -41,10 +41,12 @@ def region_of(
     if not (agrees & part.wrong).any():
         return np.zeros_like(agrees)
     tries = max(tries, math.ceil(math.prod(part.output.shape) / PIECE_ELEMENTS))
-    seldom = is_wide_float(part.output.dtype) and not fill  # do two such values agree by luck
-    odds = Odds(min(0.5, np.count_nonzero(by_chance) / agrees.size), tries, 18 if seldom else 2)
+    # Wide floats seldom agree by luck, even in a tensor that is too small to show that.
+    misses = 18 if is_wide_float(part.output.dtype) and not fill else 2
+    odds = Odds(min(0.5, np.count_nonzero(by_chance) / agrees.size), tries, misses)
 
     def along(step: int, left: Array, edge: int | None) -> Array:
+        """Through elements that are `step` apart."""
         agree, telling, values, gross = (
             one.reshape(-1, step).T.ravel() for one in (agrees, left, varied, left & ~part.noise)
         )

@@ -66,8 +66,9 @@ def scales(part: Part, left: Array) -> Iterator[Scale]:
     steps = (part.actual - part.expected).reshape(rows)
     holds &= ~(part.near.reshape(rows) & (steps == steps[:, :1])).all(axis=1)
     # One element of each row is spent on its factor. Each of the others is so many bits of evidence.
-    telling = (fit.used & jumps(wanted.ravel(), part.room).reshape(rows)).sum(axis=1)
-    evidence = np.where(holds, np.maximum(telling - 1, 0), 0) * max(1, -math.log2(4 * part.room.rtol))
+    varies = jumps(wanted.ravel(), part.room).reshape(rows)
+    chance = min(0.5, max(4 * part.room.rtol, 2 * (1 - varies.mean())))  # it is high where few values recur
+    evidence = np.where(holds, np.maximum((fit.used & varies).sum(axis=1) - 1, 0), 0) * -math.log2(chance)
     if 2 * np.count_nonzero(evidence) > evidence.size:  # so many rows vouch for each other
         evidence = np.where(holds, evidence.sum() - evidence.size, 0)
     holds &= evidence >= SURE_BITS + math.log2(math.prod(part.output.shape) / got.shape[1])

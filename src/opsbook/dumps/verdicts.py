@@ -138,7 +138,9 @@ class Totals:
             return not self.wrong.counts[number]
         if rule in STANDARDS:
             return errors.verdicts(dtype, math.prod(shape))[rule]
-        return upstream and self._upstream_accepts and upstream.overall(errors, dtype, math.prod(shape))  # type: ignore
+        if upstream is None:
+            return None
+        return self._upstream_accepts and upstream.overall(errors, dtype, math.prod(shape))
 
 
 def totals_of(comparison: Comparison) -> Totals:
