@@ -34,6 +34,7 @@ refresh: .venv/installed  ## Run the notebooks, store their text outputs, and ma
 bench: .venv/installed-bench  ## Measure speed and memory. AGAINST=<commit> also compares with that commit
 	$(BIN)/python benchmarks/kernels.py $(COMPARE)
 	$(BIN)/python benchmarks/planning.py $(COMPARE)
+	$(BIN)/python benchmarks/dry_runs.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/pages.py $(COMPARE)
 

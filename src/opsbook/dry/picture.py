@@ -11,11 +11,12 @@ from .sharing import racing_writes
 from .written import Written
 
 _ACROSS, _DOWN = 192, 8  # cells
+_BLUES = (*CORE_COLOURS, "#2B8CC4")
 
 
 class _Paint(NamedTuple):
     rank: int  # where two meet in a cell, the higher shows
-    colour: str
+    colour: str  # empty for a core, whose shade depends on its neighbours
     meaning: str
     core: int | None = None
 
@@ -32,7 +33,7 @@ def _paint_of(patch: Patch) -> _Paint:
     if len(cores) > 1:
         return _RACE if racing_writes(patch.tags) else _SHARED
     core = cores.pop()
-    return _Paint(0, CORE_COLOURS[core % 2], f"core {core}", core)
+    return _Paint(0, "", f"core {core}", core)
 
 
 def _cells(start: int, stop: int, length: int, cells: int) -> range:
@@ -56,30 +57,46 @@ def _grid(written: Written, rows: int) -> list[list[_Paint | None]]:
     return grid
 
 
+def _blues(grid: list[list[_Paint | None]]) -> dict[int | None, str]:
+    """A shade for each core, unlike those of the cores to its left and above it where it first shows."""
+    shades: dict[int | None, str] = {}
+    for y, line in enumerate(grid):
+        for x, paint in enumerate(line):
+            if paint and paint.core is not None and paint.core not in shades:
+                left = next((one for one in reversed(line[:x]) if one and one.core is not None), None)
+                neighbours = [left, grid[y - 1][x] if y else None]
+                taken = [shades.get(one.core) for one in neighbours if one]
+                shades[paint.core] = next(blue for blue in _BLUES if blue not in taken)
+    return shades
+
+
 def written_map(written: Written, title: str) -> Picture:
     if not written.size:
         return Picture(caption("The tensor is empty."))
     rows = ceil_div(written.size, written.overlay.pitch)
     grid = _grid(written, rows)
+    blues = _blues(grid)
     shapes, height, free = [], MAP_HEIGHT / len(grid), 0.0
     for y, line in enumerate(grid):
         left = 0.0
         for paint, run in groupby(line):
             width = len(list(run)) / _ACROSS
             if paint:
-                fill = f'fill="{paint.colour}" shape-rendering="crispEdges"'
+                fill = f'fill="{paint.colour or blues[paint.core]}"'
                 shapes.append(rect(left, width, y * height, height, fill, paint.meaning))
-            if paint and paint.core is not None and y == len(grid) - 1 and free <= left < 0.93:
+            if paint and paint.core is not None and y == 0 and free <= left < 0.93:
                 shapes.append(label(left, MAP_HEIGHT + 13, f"↑{paint.core}"))
                 free = left + 0.124
             left += width
     order = "left to right"
     if rows > 1:
         order = f"rows of {written.overlay.pitch:,} bytes run left to right, columns downward"
-    words = f"{title} ({order}). The two blues are even and odd cores."
+    words = f"{title} ({order}). The shade of blue changes with the core."
     key = [
         f'<span style="margin-right:12px"><b style="color:{paint.colour}">&#9632;</b> {paint.meaning}</span>'
         for paint in (_HOLE, _RACE, _SHARED)
         if any(paint in line for line in grid)
     ]
+    if key:
+        key.append("(drawn larger than it is, if it would be too small to see)")
     return Picture(f"{caption(words)}{svg(words, MAP_HEIGHT + 16, shapes)}<div>{''.join(key)}</div>")

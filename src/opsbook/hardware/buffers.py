@@ -14,13 +14,9 @@ Severity = Literal["error", "warning", "note"]
 _VAST = 2**256
 
 
-def _is_plain(value: Any, least: int) -> bool:
-    return type(value) is int and value >= least
-
-
 def worked_out_size(name: str, value: Any, least: int = 0) -> int:
     """A size that a host has worked out. If it is wrong, that is the host's fault and not a refusal of the call."""
-    if _is_plain(value, least):
+    if type(value) is int and value >= least:
         return value
     try:
         size = parse_int(name, value, -_VAST, _VAST)
@@ -47,11 +43,11 @@ class Buffer:
 
     def __post_init__(self) -> None:
         # A search builds millions of these, so a name is spelled out only for a value that needs a second look.
-        if not _is_plain(self.size, 0):
+        if type(self.size) is not int or self.size < 0:
             self.size = worked_out_size(f"the size of buffer {self.name!r}", self.size)
-        if not _is_plain(self.copies, 1):
+        if type(self.copies) is not int or self.copies < 1:
             self.copies = worked_out_size(f"the copies of buffer {self.name!r}", self.copies, 1)
-        if self.touched is not None and not _is_plain(self.touched, 0):
+        if self.touched is not None and (type(self.touched) is not int or self.touched < 0):
             self.touched = worked_out_size(f"the bytes touched of buffer {self.name!r}", self.touched)
 
     @property
@@ -156,16 +152,17 @@ def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding
     if used > ub_size:
         message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
         yield Finding("ub_overflow", "error", message, excess=used - ub_size)
-    if not any(buffer.overrun for buffer in buffers):
-        return
-    for offset, buffer in with_offsets(buffers):
-        if not buffer.overrun:
+    end = 0
+    for buffer in buffers:
+        allocated = buffer.allocated
+        end += buffer.copies * allocated
+        if buffer.touched is None or buffer.touched <= allocated:
             continue
         message = (
             f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
             f"{buffer.overrun:,} past its {buffer.allocated:,}."
         )
-        harm = _harm(buffer, offset + buffer.copies * buffer.allocated, used, ub_size)
+        harm = _harm(buffer, end, used, ub_size)
         if harm is None and isinstance(buffer, LooseBuffer):
             code, reason = _HARMLESS[buffer.access]
             yield Finding("buffer_overrun", "note", f"{message} {reason}", buffer.name, buffer.overrun, code)

@@ -8,7 +8,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from ..text.display import Block, Blocks, Line, Shown, Verbatim, counted
-from ..text.errors import ImpossibleSize, Malformed, NotModelled, quoted
+from ..text.errors import ImpossibleSize, Malformed, NotModelled, Rejected, quoted
 from ..text.spelling import Shape, ShapeLike, parse_shape, typed
 from . import chips
 from .buffers import Buffer, Finding, bytes_used, memory_findings, range_findings, with_offsets, worked_out_size
@@ -210,6 +210,8 @@ class Plan(Shown):
 
     def _memory_findings(self) -> Iterator[Finding]:
         yield from memory_findings(self.buffers, self.ub_size)
+        if not self.second_phase:
+            return
         for found in memory_findings(self.second_phase, self.ub_size):
             yield replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
 
@@ -291,10 +293,13 @@ def own_resources(chip: str, ub_size: int | None, cores: int | None) -> tuple[in
 
 
 def worked_out_shape(shape: ShapeLike) -> Shape:
-    if isinstance(shape, str):
+    try:
         return parse_shape(shape)
-    sizes = shape if isinstance(shape, Iterable) else [shape]
-    return parse_shape([worked_out_size("each dimension of a shape", size) for size in sizes])
+    except Rejected:
+        if not isinstance(shape, str):  # a size that is negative or no integer has its own kind of error
+            for size in shape if isinstance(shape, Iterable) else [shape]:
+                worked_out_size("each dimension of a shape", size)
+        raise
 
 
 def _buffers_json(buffers: Iterable[Buffer]) -> list[dict[str, Any]]:

@@ -28,7 +28,7 @@ class ImpossibleSize(Malformed):
 
 
 class NotModelled(NotImplementedError):
-    """Upstream supports this, but opsbook does not know how it behaves."""
+    """opsbook does not know how this behaves, though upstream does not refuse it; or a patch does not apply to it."""
 
 
 class UpstreamWarning(UserWarning):
