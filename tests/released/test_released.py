@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from released import surface
 
-from opsbook import cases
+from opsbook import Rejected, cases, ops, search
 from opsbook.cli import main
 
 HERE = Path(__file__).parent
@@ -85,3 +85,10 @@ def test_a_released_filled_list_opens_whole_and_reaches_its_edges(path):
         assert row.verdict == one["verdict"]
         assert one["arguments"].items() <= json.loads(json.dumps(row.arguments)).items()
         assert set(one["edges"]) <= row.plan.edges
+
+
+def test_what_is_now_not_modelled_can_still_be_caught_as_rejected():
+    call = {"shape": (64, 64), "dtype": "bf16", "dst": "e4m3", "axis": 0, "reserve": 4096}
+    with pytest.raises(Rejected):
+        ops.mx_quant.solve(**call)
+    assert search.sweep("mx_quant", **call).rows[0].verdict == "not_modelled"

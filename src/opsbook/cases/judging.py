@@ -77,12 +77,12 @@ def _judged(case: Case, chip: str, revision: str | None) -> CaseRow:
         return CaseRow(call, "not_modelled", None, f"opsbook knows no chip {quoted(chip)}", case=case)
     try:
         plan = listing_of(case.operator).judge(entry, call)
-    except Rejected as error:
-        return CaseRow(call, "refused", None, str(error), case=case, status=error.status)
     except NoTiling as reason:
         return CaseRow(call, "fits", None, str(reason), case=case)
     except NotModelled as error:
         return CaseRow(call, "not_modelled", None, str(error), case=case)
+    except Rejected as error:
+        return CaseRow(call, "refused", None, str(error), case=case, status=error.status)
     return CaseRow(call, verdict_of(plan), plan, "", case=case)
 
 

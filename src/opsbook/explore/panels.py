@@ -58,10 +58,10 @@ def notice(label: str, sentence: str, tone: Tone) -> str:
 def _label_of(error: Exception) -> str:
     if isinstance(error, Mistyped):
         return "Check the input"
-    if isinstance(error, Rejected):
-        return "Refused"
     if isinstance(error, NotModelled):
         return "Not modelled"
+    if isinstance(error, Rejected):
+        return "Refused"
     return "Error"
 
 

@@ -65,10 +65,10 @@ def row_of(plan: Plan, arguments: dict[str, Any]) -> Row:
 def attempt(solve: Callable[..., Plan], arguments: dict[str, Any]) -> Row:
     try:
         return row_of(solve(**arguments), arguments)
-    except Rejected as error:
-        return Row(arguments, "refused", None, describe(error))
     except NotModelled as error:
         return Row(arguments, "not_modelled", None, describe(error))
+    except Rejected as error:
+        return Row(arguments, "refused", None, describe(error))
     except Crash as error:
         return Row(arguments, "fails", None, "", crash=error.finding)
 

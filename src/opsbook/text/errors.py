@@ -28,7 +28,14 @@ class ImpossibleSize(Malformed):
 
 
 class NotModelled(NotImplementedError):
-    """opsbook does not know how this behaves, though upstream does not refuse it; or a patch does not apply to it."""
+    """opsbook does not know how this behaves, though upstream does not refuse it."""
+
+
+class OutsideTheModel(NotModelled, Rejected):
+    """A call that upstream's host does not refuse, and that is past what our model or a patch of ours covers.
+
+    A search counts it as not modelled. It is a `Rejected` too, since released programs catch it as one.
+    """
 
 
 class UpstreamWarning(UserWarning):

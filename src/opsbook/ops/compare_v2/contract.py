@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ...hardware.chips import ATLAS_A2, REGBASE, Chip, parse_chip
 from ...hardware.dtypes import item_size, require_dtype
 from ...hardware.integers import BLOCK_BYTES, round_up
-from ...text.errors import NotModelled, Rejected
+from ...text.errors import NotModelled, OutsideTheModel, Rejected
 from ...text.spelling import parse_choice
 
 A2_DTYPES = ("float16", "float32", "int32", "int64")
@@ -75,4 +75,4 @@ def check_layout(call: TileCall) -> None:
         fault = f"stride must be whole 32-byte blocks, a multiple of {block} for {held}, not {call.stride}"
     else:
         return
-    raise NotModelled(f"{fault}. Upstream does not check that, and what it does then is not modelled")
+    raise OutsideTheModel(f"{fault}. Upstream does not check that, and what it does then is not modelled")

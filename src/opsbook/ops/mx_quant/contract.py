@@ -13,7 +13,7 @@ from typing import Any
 from ...hardware.chips import REGBASE, Chip, parse_chip
 from ...hardware.dtypes import BY_CODE, is_float4, require_dtype
 from ...hardware.integers import ceil_div
-from ...text.errors import NotModelled, Rejected
+from ...text.errors import NotModelled, OutsideTheModel, Rejected
 from ...text.spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape
 
 DTYPES = ("float16", "bfloat16", "float32")
@@ -160,7 +160,7 @@ def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[S
     if scale_alg != 1 and not (max_low_bound <= _EPSILON or max_low_bound == math.inf):
         raise Rejected(f"max_low_bound must be 0 unless scale_alg is 1, but it is {max_low_bound:.7g}")
     if 0 in shape:
-        raise NotModelled(
+        raise OutsideTheModel(
             f"x is empty, with shape {list(shape)}. Only the tail-axis template refuses that: "
             "for this call, upstream's host gives a meaningless tiling or divides by zero"
         )

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from ...hardware.dtypes import DTYPES
 from ...hardware.integers import ceil_div, last_piece, round_down, round_up
-from ...text.errors import NotModelled
+from ...text.errors import OutsideTheModel
 from .contract import ROUND_MODES
 from .problem import RESERVED_BYTES, Problem
 
@@ -120,7 +120,7 @@ def _spread_cut(problem: Problem) -> Cut:
 def _cut(problem: Problem, capacity: int) -> Cut:
     """Cut the tensor into tasks of at most `capacity` blocks."""
     if capacity < 1:
-        raise NotModelled(
+        raise OutsideTheModel(
             f"a UB of {problem.ub_size} bytes holds no block of {problem.block} elements, "
             "which upstream's host does not check"
         )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...hardware.chips import MAX_UB_SIZE
-from ...text.errors import NotModelled, Rejected, quoted
+from ...text.errors import OutsideTheModel, Rejected, quoted
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape, parse_sizes
 from .fields import MEANINGS, Fields
 from .problem import NO_PATCH, Launch, Patch
@@ -43,7 +43,7 @@ def require_applicable(patch: Patch, template: str) -> None:
         return
     for name in ("split", "reserve", "max_blocks"):
         if getattr(patch, name) is not None:
-            raise NotModelled(f"{name} patches the tail_axis template; {template} takes tile and buffer_sizes")
+            raise OutsideTheModel(f"{name} patches the tail_axis template; {template} takes tile and buffer_sizes")
 
 
 def _parse_split(split: ShapeLike) -> Shape:
@@ -73,7 +73,9 @@ def sizes_in_bytes(sizes: Sizes | str, template: str, fields: Fields) -> dict[st
         plain = {name: size(vars(fields).copy()) if callable(size) else size for name, size in sizes.items()}
     except KeyError as missing:
         if missing.args and missing.args[0] in MEANINGS:
-            raise NotModelled(f"buffer_sizes reads the field {missing}, which the {template} template lacks") from None
+            raise OutsideTheModel(
+                f"buffer_sizes reads the field {missing}, which the {template} template lacks"
+            ) from None
         raise Rejected(f"buffer_sizes reads the field {missing}, which no template has") from missing
     return parse_sizes("buffer_sizes", plain)
 
@@ -91,6 +93,6 @@ def resized(launch: Launch, sizes: Mapping[str, int]) -> Launch:
         phase = first if name in first else second
         if name not in phase:
             message = f"the kernel has no buffer {quoted(name)}; it has {', '.join([*first, *second])}"
-            raise NotModelled(message) if name in BUFFER_NAMES.split() else Rejected(message)
+            raise OutsideTheModel(message) if name in BUFFER_NAMES.split() else Rejected(message)
         phase[name] = replace(phase[name], size=size)
     return launch._replace(buffers=tuple(first.values()), second_phase=tuple(second.values()))

@@ -14,7 +14,7 @@ from ...hardware.dtypes import is_float4, item_size
 from ...hardware.integers import ceil_div, last_piece, round_up
 from ...hardware.plan import Knob
 from ...hardware.schedules import GridSchedule, grid_schedule, runs
-from ...text.errors import NotModelled
+from ...text.errors import OutsideTheModel
 from ...text.spelling import Shape
 from .contract import ROUND_MODES
 from .problem import RESERVED_BYTES, Launch, Problem
@@ -122,9 +122,9 @@ def split_extent(rows: int, columns: int, cores: int, split: Shape) -> tuple[int
     down, across = split
     units = ceil_div(columns, COLUMN_UNIT)
     if down * across > cores:
-        raise NotModelled(f"split {down} by {across} needs {down * across:,} cores, and there are {cores:,}")
+        raise OutsideTheModel(f"split {down} by {across} needs {down * across:,} cores, and there are {cores:,}")
     if down > rows or across > units:
-        raise NotModelled(
+        raise OutsideTheModel(
             f"split {down} by {across} is finer than the tensor, which allows {rows:,} by {units:,}: "
             f"columns go in units of {COLUMN_UNIT}"
         )
@@ -162,7 +162,9 @@ def tile_extent(max_blocks: int, rows: int, columns: int) -> Shape:
     tiles_across = ceil_div(blocks, max_blocks)
     row_blocks = round_up(ceil_div(blocks, tiles_across), 2)
     if row_blocks > max_blocks:  # only a patch makes the budget odd
-        raise NotModelled(f"maxUbBlockNum {max_blocks} cannot hold one row padded to {row_blocks} blocks: make it even")
+        raise OutsideTheModel(
+            f"maxUbBlockNum {max_blocks} cannot hold one row padded to {row_blocks} blocks: make it even"
+        )
     tiles_down = ceil_div(rows, max_blocks // row_blocks)
     return ceil_div(rows, tiles_down), row_blocks * BLOCK
 

@@ -15,7 +15,7 @@ from ...hardware.plan import Knob, Plan
 from ...hardware.schedules import DealtSchedule
 from ...hardware.shapes import broadcast, broadcast_strides, padded
 from ...hardware.tile_limit import limit_note
-from ...text.errors import NotModelled, Rejected
+from ...text.errors import NotModelled, OutsideTheModel, Rejected
 from ...text.spelling import MAX_ELEMENTS, Shape, ShapeLike, parse_int, parse_shape
 from .buffers import CACHE_BYTES, POOLS, full_tile
 from .contract import INVALID, MAX_RANK
@@ -209,7 +209,7 @@ def _result_shape(x: Shape, y: Shape) -> Shape:
     if 0 in out:
         raise Rejected(f"the tiling takes no empty tensor, but the output's shape is {list(out)}", FAILED)
     if math.prod(out) > MAX_ELEMENTS:
-        raise NotModelled(f"the output's shape, {list(out)}, has more than 2^63 - 1 elements")
+        raise OutsideTheModel(f"the output's shape, {list(out)}, has more than 2^63 - 1 elements")
     return out
 
 

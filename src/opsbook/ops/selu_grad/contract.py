@@ -7,7 +7,7 @@ from typing import Any
 from ...hardware.chips import REGBASE, Chip, parse_chip
 from ...hardware.dtypes import parse_dtype, require_dtype
 from ...hardware.shapes import broadcast
-from ...text.errors import NotModelled, Rejected
+from ...text.errors import NotModelled, OutsideTheModel, Rejected
 from ...text.spelling import MAX_ELEMENTS, Shape, ShapeLike, parse_revision, parse_shape
 
 DTYPES = ("float32", "float16", "bfloat16", "int32", "int8", "uint8")
@@ -84,7 +84,7 @@ def check_y(gradients: Shape, y: Shape, revision: str) -> None:
     if revision == "after" and y != gradients:
         raise Rejected(f"y must have the shape of the inputs, {list(gradients)}, not {list(y)}")
     if math.prod(y) > MAX_ELEMENTS:
-        raise NotModelled(f"y of shape {list(y)} has more than 2^63 - 1 elements, which the host does not check")
+        raise OutsideTheModel(f"y of shape {list(y)} has more than 2^63 - 1 elements, which the host does not check")
 
 
 def infer_shape(shape: ShapeLike, outputs_shape: ShapeLike, *, revision: str = "latest") -> Shape:

@@ -12,7 +12,7 @@ from ...hardware.plan import Knob, Plan
 from ...hardware.schedules import DealtSchedule, Schedule, grid_schedule, runs
 from ...hardware.shapes import broadcast, broadcast_strides
 from ...hardware.tile_limit import limit_note
-from ...text.errors import NotModelled, Rejected
+from ...text.errors import OutsideTheModel, Rejected
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_revision, parse_shape
 from .buffers import ALIGN, RESERVED_BYTES, capacity_of, flat_tile, kernel_buffers, row_piece
 from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, check_y, shape_of_y
@@ -75,7 +75,7 @@ def _broadcasting(inputs: tuple[Shape, Shape], y: Shape, capacity: int, cores: i
     if capacity < 1:
         raise Rejected(f"after the {RESERVED_BYTES} bytes that are reserved, the UB holds no element")
     if any(broadcast(shape, y) != y for shape in inputs):
-        raise NotModelled(
+        raise OutsideTheModel(
             f"the inputs {list(inputs[0])} and {list(inputs[1])} do not broadcast to y {list(y)}. "
             "The host does not check that, and what the kernel then reads is not modelled"
         )

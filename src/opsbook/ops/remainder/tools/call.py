@@ -11,7 +11,7 @@ from ....hardware.plan import Plan
 from ....hardware.shapes import broadcast
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array, numpy_dtype
-from ....text.errors import NotModelled, Rejected
+from ....text.errors import OutsideTheModel, Rejected
 from ...call import Call, Output
 from .. import kernel
 from ..contract import INNER_NULL, promoted
@@ -23,7 +23,7 @@ def _operand(value: Any) -> tuple[Array, bool]:
     """An array, and whether it stands for a scalar."""
     if isinstance(value, int) and not isinstance(value, bool):
         if not -(2**63) <= value < 2**63:
-            raise NotModelled("a Python int stands for an int64 scalar, and this one does not fit")
+            raise OutsideTheModel("a Python int stands for an int64 scalar, and this one does not fit")
         value = np.int64(value)
     return as_array(value), isinstance(value, np.generic | bool | float | complex)
 

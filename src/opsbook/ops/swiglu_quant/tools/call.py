@@ -11,7 +11,7 @@ from ....hardware.plan import Plan
 from ....numerics.arrays import as_array
 from ....numerics.formats import Array
 from ....numerics.pieces import Index
-from ....text.errors import NotModelled
+from ....text.errors import OutsideTheModel
 from ....text.spelling import Shape
 from ...call import Call, Output
 from .. import kernel, on_910b
@@ -36,7 +36,7 @@ class SwigluCall(Call):
         if not self.on_950:
             on_910b.tile_columns(self.width, ub_size)  # refuses a row that is too wide
         if floor and not self.on_950:
-            raise NotModelled(f"only the 950 has a kernel with a floor, not the {found.name}")
+            raise OutsideTheModel(f"only the 950 has a kernel with a floor, not the {found.name}")
         self.divide: kernel.Divide = kernel.divide_on_950 if self.on_950 else np.divide
         self.floor = kernel.FLOOR if floor else 0
         self.inputs, self.arguments = (x,), {"shape": shape, "dtype": dtype, "chip": chip}
