@@ -40,10 +40,11 @@ def _status(search: Search) -> int:
         return INTERRUPTED
     if search.counts["fails"]:
         return 1
-    if search.counts["not_modelled"] and not (search.counts["fits"] or search.counts["suspect"]):
+    if search.unchecked and search.unchecked + search.counts["refused"] == search.calls:
         raise ValueError("no call was checked whole: each is refused, not modelled or only partly checked")
-    if unchecked := search.counts["not_modelled"]:
-        tell(f"{unchecked:,} of {counted(search.calls, 'call')} went unchecked, or partly so: they are not modelled")
+    if search.unchecked:
+        calls = f"{search.unchecked:,} of {counted(search.calls, 'call')}"
+        tell(f"{calls} went unchecked, or partly so: they are not modelled")
     return 0
 
 

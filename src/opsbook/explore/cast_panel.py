@@ -7,7 +7,8 @@ import numpy as np
 from ..hardware.dtypes import require_dtype
 from ..numerics import FORMATS, cast, decode
 from ..numerics.formats import Array
-from ..ops.error_panel import BLACK, BLUE, GREY, RED, Axis, Chart, ChartPanel, Graph, Series, largest_error, number
+from ..ops.declaration import Interface
+from ..ops.error_panel import BLACK, BLUE, GREY, RED, Axis, Chart, Graph, Series, largest_error, number
 from ..text.display import Line
 
 ABOUT = (
@@ -80,7 +81,7 @@ def chart(dst: str, round_mode: Literal["rint", "round", "floor", "trunc"]) -> C
     return Chart(graphs, caption)
 
 
-PANEL = ChartPanel(
+PANEL = Interface(
     "cast",
     chart,
     "A cast's result against its input",

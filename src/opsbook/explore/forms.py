@@ -141,7 +141,7 @@ def form(panel: Interface, values: Mapping[str, str]) -> str:
         "autocomplete": "off",
     }
     head = _div("opsbook-head", _div("opsbook-title", f"What if: {escape(panel.title)}"))
-    if about := getattr(panel, "about", ""):
+    if about := panel.about:
         head += _div("opsbook-about", escape(about))
     parts = _drawn_ahead(panel, values) if panel.prerendered else _live(panel, values)
     return _tag("form", attributes, head + "".join(parts))

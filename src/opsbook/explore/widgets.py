@@ -32,7 +32,7 @@ _WITHOUT_A_KERNEL = """<style>
 
 
 def _introduction(declared: Interface) -> Any:
-    about = getattr(declared, "about", "")
+    about = declared.about
     return ipywidgets.HTML(f'<div style="line-height:1.4;max-width:860px">{escape(about)}</div>{_WITHOUT_A_KERNEL}')
 
 

@@ -76,6 +76,7 @@ class Interface:
     kinds: Mapping[str, str] = field(default_factory=dict)
     only: tuple[str, ...] = ()  # the parameters to offer, if not all
     main: tuple[str, ...] = ()  # optional parameters that a panel does not fold away
+    about: str = ""  # what its panel says above the controls
     slow: bool = False  # its panel shows progress and can be stopped
     present: Callable[[Any], Any] = lambda result: result  # turns the result into something that shows itself
     # A function that needs NumPy cannot run in the page. It is drawn ahead for these parameters' choices.

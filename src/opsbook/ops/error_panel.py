@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -83,13 +82,6 @@ class Map(NamedTuple):
 class Chart(NamedTuple):
     picture: Sequence[Graph] | Map  # graphs stand one under another, and share a legend
     caption: Sequence[Line]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChartPanel(Interface):
-    """A panel whose function gives a `Chart`."""
-
-    about: str = ""  # what is compared, and what to try; it stands above the controls
 
 
 def largest_error(error: Array) -> int:
@@ -185,7 +177,7 @@ def error_panel(
     dtype: str = "bfloat16",
 ) -> Interface:
     """The site has a figure for each of `shapes` and each choice of `prerendered`. It starts with the first shape."""
-    return ChartPanel(
+    return Interface(
         "error",
         chart,
         title,

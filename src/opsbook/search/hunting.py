@@ -110,8 +110,7 @@ class Hunt(Search):
             yield 1
 
     def _record(self, tried: Tried) -> None:
-        row = tried.row
-        self.counts[row.verdict] += 1
+        row = self._counted(tried.row)
         for name, checked in self._checked_with.items():
             value = typed(row.arguments[name]) or "default"
             if value in checked or len(checked) < _MOST_VALUES:
@@ -150,10 +149,6 @@ class Hunt(Search):
     @property
     def exhaustive(self) -> bool:
         return self.finished and self._smallest.in_order
-
-    @property
-    def _all_checked(self) -> bool:
-        return self.exhaustive and not self.counts["not_modelled"] and not self._partly_checked
 
     def _failure(self, label: Hashable, row: Row) -> Failure:
         finding = next(finding for finding in row.faults if label_of(finding) == label)
@@ -196,7 +191,7 @@ class Hunt(Search):
         if severities:
             found = " and ".join(counted(count, severity) for severity, count in severities.items())
             return Line(f"{found}, in {calls}.", self.op.name, "error" if "error" in severities else "warning")
-        if self._all_checked:
+        if self.exhaustive and not self.unchecked:
             return Line(f"no error or warning in {calls}: every point was tried.", self.op.name, "good")
         if not self.exhaustive:
             why = "other calls were not tried"

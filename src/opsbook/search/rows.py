@@ -105,11 +105,15 @@ class Search(Shown):
         """`others` are the parameters that the search supplies itself."""
         self.op = op if isinstance(op, Interface) else own_function(op) if callable(op) else find_operator(op)
         self.counts, self.finished = dict.fromkeys(VERDICTS, 0), False
+        self.unchecked = 0  # the calls that are not modelled, or were only partly checked, whatever their verdict
         self.op.require_names(parameters, others)
 
     def _attempt(self, arguments: dict[str, Any]) -> Row:
-        row = attempt(self.op.function, arguments)
+        return self._counted(attempt(self.op.function, arguments))
+
+    def _counted(self, row: Row) -> Row:
         self.counts[row.verdict] += 1
+        self.unchecked += row.verdict == "not_modelled" or bool(row.plan and row.plan._unchecked)
         return row
 
     @property
