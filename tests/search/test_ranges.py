@@ -84,6 +84,11 @@ def test_a_search_and_tile_agree_on_every_shape():
         ("shape", "[4096x3584]/[8192, 28×128]/scalar", [(4096, 3584), (8192, 3584), ()]),
         ("shape", "2,64/128,32", [(2, 64, 32), (2, 128, 32)]),
         ("shape", "[8,128/256,8]", [(8, 128, 8), (8, 256, 8)]),
+        ("shape", "1..2,4/8,4", [(1, 4, 4), (1, 8, 4), (2, 4, 4), (2, 8, 4)]),
+        ("shape", "2,3,64/32,64", [(2, 3, 64, 64), (2, 3, 32, 64)]),
+        ("shape", "1..1x4/8x2", [(1, 4, 2), (1, 8, 2)]),
+        ("shape", "0×128", [(0, 128)]),
+        ("ratio", "6..7", [6.0, 7.0]),
         ("shape", "-1/4,8", [(-1, 8), (4, 8)]),
         ("ratio", "0..0.3:0.1/2", [0.0, 0.1, 0.2, 0.3, 2.0]),
         ("ratio", "6..8", [6.0, 7.0, 8.0]),
@@ -121,6 +126,7 @@ def test_values(name, text, values):
         ("shape", "128,4096/256,8192", "whole shapes"),
         ("shape", "64x64/128x256", "whole shapes"),
         ("shape", "1..4,8 / 16,32", "whole shapes"),
+        ("shape", "1..4,4096/1..4,8192", "whole shapes"),
         ("shape", "0x1000/0x2000", "hexadecimal"),
         ("shape", "-5..4,8", "at least"),
         ("ratio", "0..1", "needs a step"),
@@ -174,6 +180,7 @@ def test_a_list_and_a_tuple_of_words_are_not_mixed_up():
     [
         ([(2, 3), (range(4, 6), 7)], [(2, 3), (4, 7), (5, 7)]),
         ([8, (2, 3)], [8, (2, 3)]),
+        ([8, "2,3"], [8, "2,3"]),
         (range(1, 3), [1, 2]),
         (np.arange(1, 100), list(range(1, 100))),
         (["2,3", "4x5"], ["2,3", "4x5"]),
@@ -199,3 +206,13 @@ def test_a_misspelled_alternative_is_not_counted_as_a_refused_call(slip):
         search.hunt("mx_quant", **call | slip)
     assert search.sweep("mx_quant", **call | {"dtype": ["DT_BF16", "int8"]}).counts["refused"] == 1
     assert search.sweep("compare_v2", shape=(1, 8), dtype="half", mode=["CMPMODE::GT", "le"]).calls == 2
+
+
+def test_another_name_for_a_choice_is_no_misspelling_and_nor_is_a_word_that_the_host_refuses():
+    assert search.sweep("compare_v2", shape=(4096,), dtype="half", mode=["<", ">", "=="]).counts["fits"] == 3
+    modes = search.sweep("mx_quant", shape=(4, 64), dtype="bf16", dst="e2m1", round_mode=["rint", "ceil"])
+    assert [row.verdict for row in modes.rows] == ["fits", "refused"]
+
+
+def test_none_is_called_the_default_only_where_it_is():
+    assert "axis None/1; anything default/1." in str(search.sweep(kernel, axis=[None, 1], anything=[None, 1]))

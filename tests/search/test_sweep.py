@@ -6,7 +6,7 @@ import pytest
 
 from opsbook import Buffer, Plan, Rejected, search
 from opsbook.ops import OPERATORS
-from opsbook.search.space import parse_values
+from opsbook.search.ranges import parse_values
 
 SHAPE, DTYPE = OPERATORS["swiglu_quant"].params[:2]
 

@@ -1,9 +1,9 @@
 """The calls that a search may make: a tree of alternatives, tuples and runs of numbers."""
 
 import math
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from random import Random
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..ops.params import Param
 from ..text.errors import quoted
 from ..text.spelling import MAX_RANK, parse_choice, typed
 from .ranges import parse_parameters as parse_parameters
-from .ranges import parse_values as parse_values
+from .ranges import parse_values
 
 # One call: the option that each `OneOf` takes, and the value of each `Numbers`.
 Genes = dict["Node", int]
@@ -24,8 +24,8 @@ class Node:
 
     count = 1
 
-    def __init__(self, fixed: Any) -> None:
-        self.fixed = fixed
+    def __init__(self, fixed: Any, word_for_none: str = "default") -> None:
+        self.fixed, self._word_for_none = fixed, word_for_none
 
     def points(self) -> Iterator[Any]:
         yield self.fixed
@@ -37,7 +37,7 @@ class Node:
         return self.fixed
 
     def __str__(self) -> str:
-        return getattr(self.fixed, "__name__", None) or typed(self.fixed) or "default"
+        return getattr(self.fixed, "__name__", None) or typed(self.fixed) or self._word_for_none
 
 
 class Numbers(Node):
@@ -147,29 +147,32 @@ def _is_tuple(value: Any) -> bool:
     return isinstance(value, tuple) and not hasattr(value, "_fields")
 
 
-def _node(name: str, value: Any, *, in_list: bool = False) -> Node:
+def _node(name: str, value: Any, word_for_none: str, *, in_list: bool = False) -> Node:
     """A list or a range holds alternatives, and a tuple holds parts. A list within a list is one value."""
     value = _plain(value)
     if _is_tuple(value):
-        return Tuple([_node(name, part) for part in value])
+        return Tuple([_node(name, part, word_for_none) for part in value])
     if isinstance(value, list) and in_list:
         if any(isinstance(item, range) for item in value):
             raise ValueError(f"{name} has a range in the inner list {quoted(value)}: write that list as a tuple")
         return Node(value)
     if not isinstance(value, list | range):
-        return Node(value)
+        return Node(value, word_for_none)
     if not value:
         raise ValueError(f"{name} has no values, so the search would check nothing")
     if isinstance(value, range) or (len(value) > _FEW and all(type(item) is int for item in value)):
         return Numbers(value)
-    return OneOf([_node(name, option, in_list=True) for option in value])
+    return OneOf([_node(name, option, word_for_none, in_list=True) for option in value])
 
 
 def _may_be_one_shape(items: list[Any]) -> bool:
     """Whether a list of shapes could be meant as the dimensions of one, as [range(1, 9), 3584] is."""
-    if not 1 < len(items) <= MAX_RANK or any(item is None or _is_tuple(item) for item in items):
+    if not 1 < len(items) <= MAX_RANK:
         return False
-    return any(isinstance(item, int | range) or (isinstance(item, str) and item.isdigit()) for item in items)
+    for item in items:
+        if item is None or _is_tuple(item) or (isinstance(item, str) and not item.isdigit()):
+            return False
+    return any(isinstance(item, int | range | str) for item in items)
 
 
 def _require_one_meaning(param: Param, value: Any) -> None:
@@ -196,12 +199,13 @@ def _require_known_words(param: Param, value: Any) -> None:
     if not is_an_operators or not isinstance(value, list):
         return
     for word in value:
-        if not isinstance(word, str) or re.fullmatch(r"[0-9a-fA-F]{7,40}|[0-9]+", word):  # a commit, or a dtype's code
+        if not isinstance(word, str) or word.isdigit():  # a dtype may be given by its code
             continue
         if param.choices[0] in DTYPES:
             parse_dtype(word)
-        elif param.kind == "text":
-            parse_choice(param.name, word.rpartition("::")[2], param.choices)
+        elif param.kind == "text" and get_close_matches(word.lower(), [choice.lower() for choice in param.choices]):
+            # A word unlike any choice may be another name for one, as < is, or one that the host should refuse.
+            parse_choice(param.name, word, param.choices)
 
 
 def _given(param: Param, value: Any) -> Any:
@@ -225,7 +229,10 @@ class Space:
         for name, value in parameters.items():
             values[name] = _given(known[name], value) if name in known else value
         names = [name for name in known if name in values] + [name for name in values if name not in known]
-        self.nodes = {name: _node(name, values[name]) for name in names}
+        self.nodes: dict[str, Node] = {}
+        for name in names:
+            none_is_default = name in known and not known[name].required and not known[name].example
+            self.nodes[name] = _node(name, values[name], "default" if none_is_default else "None")
         self.root = Tuple(list(self.nodes.values()))
         self.count = self.root.count
         self._derivable = [name for name in declared if name not in parameters]

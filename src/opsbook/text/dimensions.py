@@ -3,8 +3,8 @@
 import math
 import re
 
-from .errors import Rejected, quoted
-from .tidying import plain_digits, tidy, unbracketed
+from .errors import quoted
+from .tidying import Ambiguous, Unreadable, plain_digits, tidy, unbracketed
 
 MAX_TEXT = 1000
 
@@ -20,10 +20,6 @@ _LABELS = (
 _LABEL = re.compile(rf"^(?:{'|'.join(_LABELS)})?(?:torch\.size ?)?")
 _HEXADECIMAL = re.compile(r"\b0x(?:[0-9a-f]{2,}|[a-f])\b")  # 0x3 is left to mean an empty shape
 _PRODUCT = r"[0-9]+(?:\*[0-9]+)*"
-
-
-class Ambiguous(Rejected):
-    """Text that could mean two things, so that nothing may guess at it."""
 
 
 def dimensions_in(text: str) -> list[int]:
@@ -46,7 +42,8 @@ def dimension_words(text: str) -> list[str]:
     body = unbracketed(unbracketed(plain))
     if plain and body in ("", "scalar"):
         return []
-    if number := _HEXADECIMAL.search(body):
+    number = _HEXADECIMAL.search(body)
+    if number and "×" not in text:
         raise Ambiguous(
             f"the shape {quoted(text)} is ambiguous: {quoted(number[0])} may be a hexadecimal number, or 0 by another "
             "dimension. Write decimal numbers with commas between them, like [4096] or [0, 1000]"
@@ -68,13 +65,13 @@ def dimension_words(text: str) -> list[str]:
     return _split(body)
 
 
-def _unreadable(text: str) -> Rejected:
-    return Rejected(f"cannot read {quoted(text)} as a shape; write it like 4096,3584 or 2x8x128")
+def _unreadable(text: str) -> Unreadable:
+    return Unreadable(f"cannot read {quoted(text)} as a shape; write it like 4096,3584 or 2x8x128")
 
 
 def _without_label(text: str) -> str:
     if len(text) > MAX_TEXT:
-        raise Rejected(f"a shape may be at most {MAX_TEXT} characters long, not {len(text):,}")
+        raise Unreadable(f"a shape may be at most {MAX_TEXT} characters long, not {len(text):,}")
     if "," in tidy(text):  # between commas, a multiplication sign multiplies
         text = text.replace("×", "*")
     plain = " ".join(plain_digits(tidy(text).lower()).split())
@@ -85,7 +82,7 @@ def _without_label(text: str) -> str:
 def _agreed(origin: str, storage: str) -> list[str]:
     words = dimension_words(origin)
     if words != dimension_words(storage) and dimensions_in(origin) != dimensions_in(storage):
-        raise Rejected(
+        raise Unreadable(
             f"the origin shape {dimensions_in(origin)} and the storage shape {dimensions_in(storage)} differ: give one"
         )
     return words
@@ -127,9 +124,14 @@ def _may_be_whole_shapes(body: str) -> bool:
     shapes = [_split(piece) for piece in body.split("/")]
     if len(shapes) < 2 or any(len(shape) < 2 for shape in shapes):
         return False
-    if "," not in body or " / " in body:
+    if " / " in body:
         return True
     first, second = shapes[:2]
+    # Whole shapes in a list are written alike, and the halves of 1..8,4096/8192,4096 are not.
+    if len(first) != len(second) or (".." in "".join(first)) != (".." in "".join(second)):
+        return False
+    if "," not in body:
+        return True
     share_a_size = first[0] == second[0] or first[-1] == second[-1]
     # People list the sizes of one dimension from the least, and a shape's last dimension is usually its longest.
     falls = first[-1].isdigit() and second[0].isdigit() and int(first[-1]) >= int(second[0])

@@ -12,10 +12,10 @@ from pathlib import Path, PurePath
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from .dimensions import Ambiguous, dimensions_in
+from .dimensions import dimensions_in
 from .errors import Rejected, quoted
 from .spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape, parse_sizes, typed
-from .tidying import tidy, unbracketed
+from .tidying import Ambiguous, tidy, unbracketed
 
 _SEQUENCES = (tuple, list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)

@@ -9,7 +9,7 @@ from typing import Any
 
 from .dimensions import dimensions_in
 from .errors import Rejected, quoted
-from .tidying import plain_digits
+from .tidying import Unreadable, plain_digits
 from .tidying import tidy as tidy
 
 Shape = tuple[int, ...]
@@ -47,18 +47,18 @@ def _bytes(text: str) -> int:
     numerator = int(f"{_whole(size['whole'])}{decimals}") * _PREFIXES[size["prefix"]]
     denominator = 10 ** len(decimals) * (8 if size["bits"] else 1)
     if numerator % denominator:
-        raise Rejected(f"{quoted(text)} is not a whole number of bytes")
+        raise Unreadable(f"{quoted(text)} is not a whole number of bytes")
     return numerator // denominator
 
 
 def _integer_in(name: str, value: str) -> int:
     text = tidy(value).lower().removesuffix(";")
     if _CHIP_LIKE.fullmatch(text):
-        raise Rejected(f"{name} must be a whole number, and {quoted(value)} is a chip's name")
+        raise Unreadable(f"{name} must be a whole number, and {quoted(value)} is a chip's name")
     if _NAMES_BYTES.search(name.lower()) and not _COUNTS.search(name.lower()):
         return _bytes(text)
     if _WITH_UNIT.fullmatch(text):  # 8K elements may be 8,000 or 8,192, and 8KB is neither
-        raise Rejected(f"{name} must be a whole number with no unit, not {quoted(value)}: write it out in digits")
+        raise Unreadable(f"{name} must be a whole number with no unit, not {quoted(value)}: write it out in digits")
     return _whole(text)
 
 
@@ -71,21 +71,21 @@ def parse_int(name: str, value: Any, low: int = -MAX_ELEMENTS, high: int = MAX_E
     except Rejected:
         raise
     except (TypeError, ValueError):
-        raise Rejected(f"{name} must be a whole number, not {quoted(value)}") from None
+        raise Unreadable(f"{name} must be a whole number, not {quoted(value)}") from None
     if not low <= number <= high:
         bound = f"at least {low:,}" if number < low else f"at most {high:,}"
-        raise Rejected(f"{name} must be {bound}, not {quoted(number)}")
+        raise Unreadable(f"{name} must be {bound}, not {quoted(number)}")
     return number
 
 
 def parse_float(name: str, value: Any) -> float:
     if isinstance(value, str) and _CHIP_LIKE.fullmatch(tidy(value)):
-        raise Rejected(f"{name} must be a number, and {quoted(value)} is a chip's name")
+        raise Unreadable(f"{name} must be a number, and {quoted(value)} is a chip's name")
     try:
         # C++ writes 6.0f.
         return float(re.sub(r"(?<=[0-9.])[fF]$", "", tidy(value)) if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
-        raise Rejected(f"{name} must be a number, not {quoted(value)}") from None
+        raise Unreadable(f"{name} must be a number, not {quoted(value)}") from None
 
 
 def parse_choice(name: str, value: Any, choices: Collection[str]) -> str:
@@ -106,7 +106,10 @@ def parse_revision(value: str, revisions: Mapping[str, str]) -> str:
         for name, commit in revisions.items():
             if commit and re.fullmatch(r"[0-9a-f]{7,40}", key) and key[: len(commit)] == commit[: len(key)]:
                 return name
-        value = parse_choice("revision", value, (*revisions, "latest"))
+        try:
+            value = parse_choice("revision", value, (*revisions, "latest"))
+        except Rejected as error:  # revisions are ours, where other choices are a host's
+            raise Unreadable(str(error)) from None
     return list(revisions)[-1] if value == "latest" else value
 
 
@@ -145,7 +148,7 @@ def _named_sizes(name: str, value: str) -> dict[str, str]:
     for pair in filter(None, re.split(r"[,; ](?=[^,;= ]+=)", text)):
         key, equals, size = pair.partition("=")
         if not equals:
-            raise Rejected(f"{name} must be NAME=BYTES pairs, not {quoted(value)}")
+            raise Unreadable(f"{name} must be NAME=BYTES pairs, not {quoted(value)}")
         sizes[key] = size.rstrip(",; ")
     return sizes
 
