@@ -26,7 +26,7 @@ def test_rows_and_counts():
 def test_every_verdict():
     shapes = [(1, 8), (2, 128), (64, 8), (0, 8)]
     result = search.sweep("compare_v2", shape=shapes, dtype="half", mode="GT", tmp_size=4096, chip=["910B", "310P"])
-    assert [row.verdict for row in result.rows[::2]] == ["fits", "suspect", "fails", "not_modelled"]
+    assert [row.verdict for row in result.rows[::2]] == ["fits", "suspect", "fails", "refused"]
     assert {row.verdict for row in result.rows[1::2]} == {"not_modelled"}
     assert search.sweep("compare_v2", shape=(1, 8), dtype="int64", mode="LT").rows[0].verdict == "refused"
 

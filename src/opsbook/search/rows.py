@@ -13,6 +13,7 @@ from ..ops.own_functions import Crash, own_function
 from ..text.display import Shown, Tone
 from ..text.errors import NotModelled, Rejected, describe
 from ..text.spelling import typed
+from ..text.tidying import Unreadable
 
 # From the worst to the best.
 VERDICTS: dict[str, Tone] = {
@@ -65,7 +66,7 @@ def row_of(plan: Plan, arguments: dict[str, Any]) -> Row:
 def attempt(solve: Callable[..., Plan], arguments: dict[str, Any]) -> Row:
     try:
         return row_of(solve(**arguments), arguments)
-    except NotModelled as error:
+    except (NotModelled, Unreadable) as error:
         return Row(arguments, "not_modelled", None, describe(error))
     except Rejected as error:
         return Row(arguments, "refused", None, describe(error))

@@ -64,12 +64,12 @@ def least_stride(columns: int, dtype: str) -> int:
 
 
 def check_layout(call: TileCall) -> None:
-    """What the routine takes for granted. Upstream checks none of it, so none of it is a refusal."""
+    """A call is of one tile, and the routine takes its stride for granted. Upstream does not check that stride."""
     held = compared_as(call.dtype, call.mode)
     block = BLOCK_BYTES // item_size(held)
     if not call.rows or not call.columns:
-        fault = f"a tile must not be empty, but this one is {call.rows} by {call.columns}"
-    elif call.stride < call.columns:
+        raise Rejected(f"a tile must not be empty, but this one is {call.rows} by {call.columns}")
+    if call.stride < call.columns:
         fault = f"stride must be at least a row's {call.columns:,} elements, not {call.stride:,}"
     elif call.stride % block:
         fault = f"stride must be whole 32-byte blocks, a multiple of {block} for {held}, not {call.stride}"

@@ -11,6 +11,7 @@ from typing import Any
 from ...hardware.chips import MAX_UB_SIZE
 from ...text.errors import OutsideTheModel, Rejected, quoted
 from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape, parse_sizes
+from ...text.tidying import Unreadable
 from .fields import MEANINGS, Fields
 from .problem import NO_PATCH, Launch, Patch
 
@@ -52,7 +53,7 @@ def _parse_split(split: ShapeLike) -> Shape:
     except Rejected:
         counts = ()
     if len(counts) != 2 or 0 in counts:
-        raise Rejected(f"split must be two counts from 1 up, cores down and cores across, not {quoted(split)}")
+        raise Unreadable(f"split must be two counts from 1 up, cores down and cores across, not {quoted(split)}")
     return counts
 
 
@@ -68,7 +69,7 @@ def sizes_in_bytes(sizes: Sizes | str, template: str, fields: Fields) -> dict[st
     if isinstance(sizes, str):
         return parse_sizes("buffer_sizes", sizes) or None
     if not isinstance(sizes, Mapping):
-        raise Rejected(f"buffer_sizes must map buffer names to bytes, not {quoted(sizes)}")
+        raise Unreadable(f"buffer_sizes must map buffer names to bytes, not {quoted(sizes)}")
     try:
         plain = {name: size(vars(fields).copy()) if callable(size) else size for name, size in sizes.items()}
     except KeyError as missing:
@@ -76,7 +77,7 @@ def sizes_in_bytes(sizes: Sizes | str, template: str, fields: Fields) -> dict[st
             raise OutsideTheModel(
                 f"buffer_sizes reads the field {missing}, which the {template} template lacks"
             ) from None
-        raise Rejected(f"buffer_sizes reads the field {missing}, which no template has") from missing
+        raise Unreadable(f"buffer_sizes reads the field {missing}, which no template has") from missing
     return parse_sizes("buffer_sizes", plain)
 
 
@@ -93,6 +94,6 @@ def resized(launch: Launch, sizes: Mapping[str, int]) -> Launch:
         phase = first if name in first else second
         if name not in phase:
             message = f"the kernel has no buffer {quoted(name)}; it has {', '.join([*first, *second])}"
-            raise OutsideTheModel(message) if name in BUFFER_NAMES.split() else Rejected(message)
+            raise OutsideTheModel(message) if name in BUFFER_NAMES.split() else Unreadable(message)
         phase[name] = replace(phase[name], size=size)
     return launch._replace(buffers=tuple(first.values()), second_phase=tuple(second.values()))
