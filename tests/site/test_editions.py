@@ -98,11 +98,11 @@ def test_the_site_shows_a_caption_once_and_nothing_meant_for_lab(path, built):
 
 
 @pytest.mark.slow
-def test_the_contents_name_each_operator_chapter_for_its_subject(site, page):
-    page.goto(f"{site}book/index.html")
-    for name, title in (
-        ("mx_quant", "MX quant UB budgeting"),
-        ("remainder", "Remainder promotion"),
-        ("selu_grad", "SeluGrad branch semantics"),
-    ):
-        assert page.locator(f".bd-docs-nav a[href='{name}.html']").text_content().strip() == title
+def test_a_page_has_one_name_in_the_contents_and_as_its_title(built, site, page):
+    page.goto(f"{site}book/glossary.html")
+    links = page.locator(".bd-docs-nav a[href$='.html']")
+    names = dict(links.evaluate_all("all => all.map(link => [link.getAttribute('href'), link.textContent.trim()])"))
+    assert "mx_quant.html" in names
+    for file, name in names.items():
+        heading = re.search('<h1>(.*?)<a class="headerlink"', (built / "book" / file).read_text(encoding="utf-8"))[1]
+        assert name == unescape(re.sub("<[^>]*>", "", heading))

@@ -43,7 +43,7 @@ def test_a_hit_opens_on_its_term(query, marked, site, page):
 def test_a_hit_opens_the_drop_down_that_holds_it(site, page):
     without_python(page)
     page.goto(f"{site}book/selu_grad.html")
-    answer = page.locator("#problems details").first
+    answer = page.locator("#problems .tag_hide-cell details").first
     line = max(answer.locator("pre").last.text_content().splitlines(), key=len)
     page.locator(".search-button__button:visible").first.click()
     page.locator("input[name=q]:visible").fill(line)
