@@ -149,7 +149,7 @@ def _written_out(param: Param, word: str) -> list[str]:
         raise Rejected(f"the range {quoted(word)} of {param.name} must rise, by a step above 0, between finite ends")
     # Nobody who writes 0..1 or 0.5..2 for a float means steps of 1.
     has_fraction = "." in first_text + last_text or first != int(first) or last != int(last)
-    needs_step = has_fraction or (first, last) == (0, 1)
+    needs_step = has_fraction or (first == 0 and last == 1)
     if param.kind == "float" and step_text is None and needs_step:
         raise Rejected(f"{param.name} takes fractions, so the range {quoted(word)} needs a step, as 0..1:0.25 has")
     if (last - first) / step >= MAX_LISTED:

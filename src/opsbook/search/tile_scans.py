@@ -1,10 +1,12 @@
-"""Which tiles to try, and in what order. The likely ones come first, since a search may be stopped at any point.
+"""Which tiles to try, and for how long. The likely ones come first, since a search may be stopped at any point.
 
 A scan's `tiles` names one tile at a time. Before it asks for the next, the caller records in `seen` how that one fared.
 """
 
 import math
 from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..dry.following import at_most
@@ -14,6 +16,7 @@ from ..hardware.plan import Plan
 from ..text.spelling import Shape
 
 GLANCE_STEPS = 1000  # enough for the ends of a dry run, which show whether its buffers fit
+_STEPS_TO_LAUNCH = 150  # a dry run takes about this long even when it has nothing to follow
 _OVERFULL = 1.125  # of the UB. Fit is not monotonic in the tile, so a scan goes a little past the UB's end
 _OVERFULL_WORDS = "larger tiles, once the buffers overfill the UB by an eighth"
 _ALIGNMENTS = (1, 8, 32, 256)  # that a kernel may ask of its tile
@@ -22,18 +25,45 @@ _WORTH_NAMING = 16  # tiles in a row
 _LARGE_TENSOR = 25_000  # elements
 
 
+@dataclass
+class Effort:
+    """How much a search may do. It counts calls and a dry run's steps, not seconds, so that a result repeats."""
+
+    most_calls: int
+    most_steps: int
+    calls: int = 0
+    steps: int = 0
+
+    @contextmanager
+    def one_call(self, most_steps: int | None) -> Iterator[None]:
+        with at_most(most_steps) as allowance:
+            yield
+        self.calls += 1
+        if allowance.used:
+            self.steps += allowance.used + _STEPS_TO_LAUNCH
+
+    @property
+    def fraction(self) -> float:
+        return min(1, max(self.calls / self.most_calls, self.steps / self.most_steps))
+
+    @property
+    def spent(self) -> bool:
+        return self.fraction == 1
+
+
 class Trial(NamedTuple):
     """The little that a scan needs to remember of a tile."""
 
     cost: tuple[float, ...]
     usable: bool
     hopeful: bool  # it is usable, or the part of it that was checked has no error
-    fill: float | None  # the buffers as a fraction of the UB, or None if there is no plan
+    has_plan: bool
+    fill: float  # the buffers as a fraction of the UB
     cut: bool  # the host cut the tile short, as it would any larger one
 
     @property
     def overfull(self) -> bool:
-        return self.fill is not None and self.fill > _OVERFULL
+        return self.fill > _OVERFULL
 
 
 def cost_of(plan: Plan | None) -> tuple[float, ...]:
@@ -43,10 +73,11 @@ def cost_of(plan: Plan | None) -> tuple[float, ...]:
 
 def trial_of(tile: Any, plan: Plan | None, usable: bool) -> Trial:
     if plan is None:
-        return Trial(cost_of(None), usable=False, hopeful=False, fill=None, cut=False)
+        return Trial(cost_of(None), usable=False, hopeful=False, has_plan=False, fill=0, cut=False)
     cut = plan.knob is not None and plan.knob.value < tile
     hopeful = usable or (plan.ok and bool(plan._unchecked))
-    return Trial(cost_of(plan), usable, hopeful, bytes_used(plan.buffers) / plan.ub_size, cut)
+    fill = bytes_used(plan.buffers) / plan.ub_size
+    return Trial(cost_of(plan), usable, hopeful, has_plan=True, fill=fill, cut=cut)
 
 
 class NumberScan:
@@ -60,8 +91,8 @@ class NumberScan:
         # A tile that must be aligned can exceed the tensor, and a reader's may count something else than elements.
         self.top = max(start, elements + self.step if plan.knob else max(2 * elements, 1024))
         self._share = ceil_div(elements, plan.cores) if plan.knob is None else None
-        self.largest = 0  # of the hopeful tiles that `near_the_largest` has seen
-        self._left_above = ""
+        self.largest = 0  # of the hopeful tiles that `_near_the_largest` has seen
+        self._left: list[str] = []  # what was passed over, in words
 
     def _doublings(self, tile: int) -> Iterator[int]:
         while tile <= self.top:
@@ -98,18 +129,17 @@ class NumberScan:
                 else:
                     too_large = middle
 
-    def near_the_largest(self) -> Iterator[int]:
+    def _near_the_largest(self) -> Iterator[int]:
         """A few tiles, which leave in `largest` a guess at the largest that is usable. It proves nothing."""
         yield from self._doubled()
         yield from self._halved()
         yield from self._bisected()
 
     def glance(self, plan_at: Callable[[int], Plan | None]) -> None:
-        """Finds `largest` by itself, following a dry run only at its ends unless it is short. It keeps no trial."""
-        with at_most(GLANCE_STEPS):
-            for tile in self.near_the_largest():
-                plan = plan_at(tile)
-                self.seen[tile] = trial_of(tile, plan, usable=plan is not None and plan.ok)
+        """Finds `largest` by itself, from plans that took at most `GLANCE_STEPS`. It keeps no trial."""
+        for tile in self._near_the_largest():
+            plan = plan_at(tile)
+            self.seen[tile] = trial_of(tile, plan, usable=plan is not None and plan.ok)
         self.seen.clear()
 
     def _even_tiles(self, largest: int) -> Iterator[int]:
@@ -121,17 +151,17 @@ class NumberScan:
             for alignment in _ALIGNMENTS:
                 yield round_up(ceil_div(self._share, pieces), alignment)
 
-    def _has_room_past(self, overfull: int) -> Generator[int, None, int]:
+    def _roomy_tile_past(self, overfull: int) -> Generator[int, None, int]:
         """A host may cut a tile finer when it is very large. Returns a larger tile that is not overfull, or 0."""
         for tile in self._doublings(2 * overfull):
             yield tile
-            if self.seen[tile].fill is not None and not self.seen[tile].overfull:
+            if self.seen[tile].has_plan and not self.seen[tile].overfull:
                 return tile
         return 0
 
     def tiles(self) -> Iterator[int]:
         if not self.largest:
-            yield from self.near_the_largest()
+            yield from self._near_the_largest()
         middle = self.largest or self.start
         yield middle
         yield from (tile for tile in self._doublings(self.start) if tile < middle)
@@ -143,15 +173,15 @@ class NumberScan:
             if self.seen[tile].cut:
                 return
             if self.seen[tile].overfull and tile > roomy:
-                roomy = yield from self._has_room_past(tile)
+                roomy = yield from self._roomy_tile_past(tile)
                 if not roomy:
-                    self._left_above = _OVERFULL_WORDS
+                    self._left.append(_OVERFULL_WORDS)
                     return
-        self._left_above = f"tiles above {self.top:,}, which is more than the whole tensor"
+        self._left.append(f"tiles above {self.top:,}, which is more than the whole tensor")
 
     def not_tried(self, *, stopped: bool) -> list[str]:
         if not stopped:
-            return [self._left_above] if self._left_above else []
+            return self._left
         low, high = self._longest_run()
         if high - low < _WORTH_NAMING * self.step:
             return ["most tiles"]
@@ -179,7 +209,7 @@ class TupleScan:
         self.start, self._view = start, plan.view
         self._is_large = math.prod(plan.view) > _LARGE_TENSOR
         self._follows_view = len(start) == len(plan.view)
-        self._left: dict[str, None] = {}  # what was passed over, in words
+        self._left: list[str] = []  # what was passed over, in words
 
     def _length(self, axis: int) -> int:
         return self._view[axis] if self._follows_view else math.prod(self._view)
@@ -209,14 +239,16 @@ class TupleScan:
                 return
             here = best
 
-    def _is_taken(self, head: Shape, others: list[Shape]) -> Generator[Shape, None, bool]:
-        """Whether `head` has a plan with the rest of any of these tiles. It saves a scan of nothing but refusals."""
-        for other in others:
+    def _is_worth_scanning(self, head: Shape, planned: Shape) -> Generator[Shape, None, bool]:
+        """On a large tensor, `head` must have a plan with the other sizes of the host's tile, or of `planned`."""
+        if not self._is_large or len(head) == len(self.start):
+            return True
+        for other in (self.start, planned):
             tile = (*head, *other[len(head) :])
             yield tile
-            if self.seen[tile].fill is not None:
+            if self.seen[tile].has_plan:
                 return True
-        self._left["tiles whose first sizes were refused with the other sizes that had a plan"] = None
+        self._left.append("tiles whose first sizes were refused with the other sizes that had a plan")
         return False
 
     def _next_size(self, size: int, length: int, trial: Trial) -> int:
@@ -225,22 +257,23 @@ class TupleScan:
         # Of the sizes that cut an axis into as many pieces, the least is the most even.
         following = ceil_div(length, ceil_div(length, size) - 1)
         if following > size + 1:
-            self._left["all but the least of the sizes that cut an axis into as many pieces"] = None
+            self._left.append("all but the least of the sizes that cut an axis into as many pieces")
         return following
 
     def _starting_with(self, head: Shape) -> Generator[Shape, None, Shape | None]:
         """The tiles whose first sizes are `head`, from the least. Returns the least that has a plan."""
         axis = len(head)
+        if axis == len(self.start):
+            yield head
+            return head if self.seen[head].has_plan else None
         length = self._length(axis)
         least = None
         size = 1
         while size <= max(2 * length, self.start[axis]):  # a size that must be aligned can exceed the tensor's
             longer = (*head, size)
-            planned: Shape | None = None
-            if len(longer) == len(self.start):
-                yield longer
-                planned = None if self.seen[longer].fill is None else longer
-            elif not self._is_large or (yield from self._is_taken(longer, [self.start, least or self.start])):
+            worth_scanning = yield from self._is_worth_scanning(longer, least or self.start)
+            planned = None
+            if worth_scanning:
                 planned = yield from self._starting_with(longer)
             if planned is None:
                 size += 1
@@ -249,7 +282,7 @@ class TupleScan:
             if size >= length:
                 break
             if self.seen[planned].overfull:
-                self._left[_OVERFULL_WORDS] = None
+                self._left.append(_OVERFULL_WORDS)
                 break
             size = self._next_size(size, length, self.seen[planned])
         return least
@@ -261,4 +294,4 @@ class TupleScan:
     def not_tried(self, *, stopped: bool) -> list[str]:
         if stopped:
             return ["most tiles, apart from the smallest and some doublings and halvings of the host's"]
-        return list(self._left)
+        return self._left

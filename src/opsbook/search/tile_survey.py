@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..dry.following import at_most
 from ..hardware.integers import round_up
 from ..hardware.plan import Plan
 from ..hardware.tile_limit import MOST_TILES, Limit, tile_errors, tile_fits, walk_to_limit
 from ..ops.declaration import Interface
-from .effort import Effort
 from .rows import Row, attempt, row_of
-from .tile_scans import GLANCE_STEPS, NumberScan
+from .tile_scans import GLANCE_STEPS, Effort, NumberScan
 
 _SAMPLES = 24
 _FEW_TILES = 256
@@ -24,7 +22,7 @@ class _TooDear(Exception):
 
 
 class _Calls:
-    """The call with any tile. None is the host's own."""
+    """The call with any tile. None leaves the tile to the host."""
 
     def __init__(self, op: Interface, call: Mapping[str, Any]) -> None:
         self._op = op
@@ -32,25 +30,26 @@ class _Calls:
         self.effort = Effort(most_calls=2 * _MOST_OWN_TILES, most_steps=_MOST_STEPS)
         self.kept: dict[int | None, Row] = {}
 
-    def attempt(self, tile: int | None) -> Row:
+    def _attempt(self, tile: int | None, most_steps: int) -> Row:
         arguments = self._call if tile is None else self._call | {"tile": tile}
-        try:
-            row = attempt(self._op.function, arguments)
-        except ValueError as error:  # a reader's function need not survive a tile that they did not ask for
-            row = Row(arguments, "refused", None, str(error))
-        self.effort.charge(row)
-        return row
+        with self.effort.one_call(most_steps):
+            try:
+                return attempt(self._op.function, arguments)
+            except ValueError as error:  # a reader's function need not survive a tile that they did not ask for
+                return Row(arguments, "refused", None, str(error))
 
-    def within_steps(self, tile: int | None) -> Row:
+    def glance(self, tile: int) -> Plan | None:
+        return self._attempt(tile, GLANCE_STEPS).plan
+
+    def row(self, tile: int | None) -> Row:
         """A dry run that would take more steps than are left is followed only at its ends."""
         if tile in self.kept:
             return self.kept[tile]
-        with at_most(max(GLANCE_STEPS, _MOST_STEPS - self.effort.steps)):
-            return self.attempt(tile)
+        return self._attempt(tile, max(GLANCE_STEPS, _MOST_STEPS - self.effort.steps))
 
     def plan(self, tile: int | None) -> Plan | None:
         """It is kept, for the next time."""
-        self.kept[tile] = self.within_steps(tile)
+        self.kept[tile] = self.row(tile)
         return self.kept[tile].plan
 
 
@@ -64,7 +63,7 @@ class Survey:
         self.large_tile = 0  # one in which a quick search saw no error
         if plan.own:  # its limit may be too far to walk to, and the slider needs an end
             scan = NumberScan(self._start, plan)
-            scan.glance(lambda tile: calls.attempt(tile).plan)
+            scan.glance(calls.glance)
             self.large_tile = min(scan.largest, _MAX_TILE)
         if plan.steps:  # the picture has the first claim on a dry run's steps
             self._sample(self._top_for(self.large_tile))
@@ -75,10 +74,9 @@ class Survey:
 
     def _step_taken(self) -> int:
         """The least power of two that a reader's function lets its tile grow by."""
-        with at_most(GLANCE_STEPS):
-            for power in range(12):
-                if self._calls.attempt(self._start + 2**power).plan:
-                    return 2**power
+        for power in range(12):
+            if self._calls.glance(self._start + 2**power):
+                return 2**power
         return self._start
 
     def _top_for(self, reach: int) -> int:
@@ -88,7 +86,7 @@ class Survey:
 
     def _walk(self) -> Limit:
         def plan_at(tile: int) -> Plan | None:
-            row = self._calls.within_steps(tile)
+            row = self._calls.row(tile)
             partly_checked = row.plan is not None and row.plan.steps and row.verdict != "fails" and row.plan._unchecked
             if partly_checked or self._calls.effort.spent:
                 raise _TooDear
@@ -130,19 +128,14 @@ def survey_of(op: Interface, call: Mapping[str, Any], plan: Plan) -> Survey | No
     given = call.get("tile")
     if param is None or 0 in plan.view or not (given is None or type(given) is int):
         return None
+    default = int(param.example) if param.example.isdecimal() else None
     calls = _Calls(op, call)
-    calls.kept[given] = row_of(plan, dict(call))
-    default = int(param.example) if param.example.isdecimal() else 0
-    if given == default:
-        calls.kept[None] = calls.kept[given]
-    host = None if param.required else calls.plan(None)
-    usual = host.knob.value if host and host.knob else default
+    calls.kept[default if given is None else given] = row_of(plan, dict(call))
+    host = None if param.required else calls.plan(default)
+    usual = host.knob.value if host and host.knob else default or 0
     current = given or (plan.knob.value if plan.knob else usual)
     if not 0 < current <= _MAX_TILE:
         return None
     if plan.knob and calls.plan(current) is None:  # another argument sets the tile
         return None
-    calls.kept.setdefault(current, calls.kept[given])
-    if default and host:
-        calls.kept.setdefault(default, calls.kept[None])
     return Survey(calls, plan, host, current, usual)

@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from ..hardware.plan import Plan
-from .effort import Effort
-from .knobs import Knobs
-from .rows import Row, label_of
-from .tile_scans import NumberScan, TupleScan, cost_of, trial_of
+from ..ops.declaration import Interface, Operator
+from .rows import Row, attempt, label_of, words_of
+from .space import Node, Space, Tuple
+from .tile_scans import GLANCE_STEPS, Effort, NumberScan, TupleScan, cost_of, trial_of
 
 MAX_CALLS = 100_000
 MAX_STEPS = 1_000_000  # of dry runs, which follow about 100,000 a second
@@ -17,25 +17,76 @@ _MAX_SPLITS = MAX_CALLS // 4
 _FIRST_TILE = 1024  # where a scan starts if the function's default is no number
 
 
-class _SplitLoad(NamedTuple):
-    split: Any
-    busiest: float
+class Knobs:
+    """What `tune` may change in a call, and what it must hold."""
+
+    def __init__(self, op: Interface, parameters: Mapping[str, Any]) -> None:
+        self._op = op
+        nodes = Space(op.params, parameters).nodes
+        self.names = [name for name in ("tile", "split") if name in op.examples or name in nodes]
+        self.tile_is_shape = any(param.name == "tile" and param.kind == "shape" for param in op.params)
+        self.given: dict[str, Node] = {}  # the values to try, for each knob that the user gave them for
+        self.call: dict[str, Any] = {}  # the arguments of the host's own plan, which is the one to beat
+        for name, node in nodes.items():
+            # One value holds an operator's knob. For a function of the reader's, it is the choice to beat.
+            if name in self.names and (node.count > 1 or isinstance(op, Operator)):
+                self.given[name] = node
+            elif node.count > 1:
+                raise ValueError(f"tune takes one call, but {name} has several values; use sweep for that")
+            else:
+                self.call[name] = next(node.points())
+        if math.prod(node.count for node in self.given.values()) > MAX_CALLS:
+            raise ValueError(f"tune tries at most {MAX_CALLS:,} values of the knobs")
+        self.call |= self._stand_ins()
+
+    def _stand_ins(self) -> dict[str, Any]:
+        """For knobs with no default, the host's choice is the first of their values that has a plan."""
+        optional = [param.name for param in self._op.params if not param.required]
+        needed = [name for name in self.given if name not in optional]
+        if not needed:
+            return {}
+        combinations = Tuple([self.given[name] for name in needed]).points()
+        choices = [dict(zip(needed, values, strict=True)) for values in combinations]
+        for choice in choices:
+            if attempt(self._op.function, self.call | choice).plan:
+                return choice
+        return choices[0]
+
+    def values(self, name: str) -> list[Any]:
+        return list(self.given[name].points())
+
+    def hosts(self, name: str) -> Any:
+        """A knob's value in the host's own call: what was given, or else the function's default."""
+        if name in self.call:
+            return self.call[name]
+        param = next((param for param in self._op.params if param.name == name), None)
+        if param is None or not param.example:
+            return None
+        default = param.default.get(param.example)
+        return tuple(default) if isinstance(default, list) else default
+
+    def __str__(self) -> str:
+        """The call as the user gave it."""
+        held = words_of({name: value for name, value in self.call.items() if name not in self.given})
+        given = [f"{name} {values}" for name, values in self.given.items()]
+        return ", ".join([held, *given] if held else given)
 
 
 class Tuner:
     """Its attributes hold what it has found so far. A split or a tile of None leaves that knob to the host."""
 
-    def __init__(self, knobs: Knobs, attempt: Callable[[dict[str, Any]], Row]) -> None:
-        self._knobs, self._attempt = knobs, attempt
+    def __init__(self, knobs: Knobs, attempt_call: Callable[[dict[str, Any]], Row]) -> None:
+        self._knobs, self._attempt = knobs, attempt_call
         self.effort = Effort(MAX_CALLS, MAX_STEPS)
-        self.host = attempt(knobs.call)
-        self.effort.charge(self.host)
+        with self.effort.one_call(None):
+            self.host = attempt_call(knobs.call)
         self.best = self.host if self.is_usable(self.host) else None
         self.as_given: Row | None = None  # the call of a tile or a split that was given as one value
         self.crashes = {label_of(self.host.crash): self.host} if self.host.crash else {}  # the first of each kind
         self.unchecked = 1 if self.host.plan and self.host.plan._unchecked else 0  # plans that were not checked whole
         self.not_tried: list[str] = []
         self.stopped = False  # by the limit on its effort
+        self._loads: list[tuple[Any, float]] = []  # each split that was tried, with its busiest core's elements
         self._has_another_plan = False  # than the host's
         self._first_refusal = ""
 
@@ -49,10 +100,10 @@ class Tuner:
     def _best_cost(self) -> tuple[float, ...]:
         return cost_of(self.best.plan if self.best else None)
 
-    def _call(self, split: Any, tile: Any) -> Row:
+    def _call(self, split: Any, tile: Any, most_steps: int | None = None) -> Row:
         chosen = {name: value for name, value in (("split", split), ("tile", tile)) if value is not None}
-        row = self._attempt(self._knobs.call | chosen)
-        self.effort.charge(row)
+        with self.effort.one_call(most_steps):
+            row = self._attempt(self._knobs.call | chosen)
         if row.crash and row.crash.code != "impossible_size":  # a tile that cannot be is only skipped
             self.crashes.setdefault(label_of(row.crash), row)
         return row
@@ -91,8 +142,8 @@ class Tuner:
             self.not_tried.append(f"splits after the first {_MAX_SPLITS:,}")
         return splits
 
-    def _try_splits(self, loads: list[_SplitLoad]) -> Iterator[float]:
-        """Adds each split to `loads`, with its busiest core under the host's tile or the first that was given."""
+    def _try_splits(self) -> Iterator[float]:
+        """Each with the host's tile, or with the first that was given."""
         given = self._knobs.given
         tile = self._knobs.values("tile")[0] if "tile" in given else None
         for split in self._splits():
@@ -100,9 +151,9 @@ class Tuner:
                 self.not_tried.append("some of the splits")
                 return
             row = self.host if split is None and tile is None else self._try(split, tile)
-            if not loads and given and all(node.count == 1 for node in given.values()):
+            if not self._loads and given and all(node.count == 1 for node in given.values()):
                 self.as_given = row
-            loads.append(_SplitLoad(split, cost_of(row.plan)[0]))
+            self._loads.append((split, cost_of(row.plan)[0]))
             yield self.effort.fraction
 
     def _any_plan(self, split: Any) -> Plan | None:
@@ -133,7 +184,7 @@ class Tuner:
             return
         scan = self._scan_from(plan)
         if plan.steps and isinstance(scan, NumberScan):
-            scan.glance(lambda tile: self._call(split, tile).plan)
+            scan.glance(lambda tile: self._call(split, tile, GLANCE_STEPS).plan)
         best_tile: Any = None  # if this scan has found the best plan
         for tile in scan.tiles():
             if tile in scan.seen:
@@ -160,15 +211,16 @@ class Tuner:
             self._try(split, tile)
             yield self.effort.fraction
 
-    def _try_tiles(self, loads: list[_SplitLoad]) -> Iterator[float]:
+    def _try_tiles(self) -> Iterator[float]:
         given = self._knobs.given
         if "tile" not in self._knobs.names or ("tile" in given and given["tile"].count == 1):
             return
         # In an operator's tiling, the split alone sets the busiest core's load, and whether there is a plan.
         split_decides = self.host.plan is not None and self.host.plan.knob is not None
+        loads = sorted(self._loads, key=lambda load: load[1])
         if split_decides and "tile" not in given:
-            loads = [load for load in loads if load.busiest < math.inf or load.split is None]
-        for split, busiest in sorted(loads, key=lambda load: load.busiest):
+            loads = [(split, busiest) for split, busiest in loads if busiest < math.inf or split is None]
+        for split, busiest in loads:
             if split_decides and len(loads) > 1 and self._best_cost()[0] < busiest < math.inf:
                 self.not_tried.append("other tiles with the splits that are less even")
                 continue
@@ -183,9 +235,8 @@ class Tuner:
     def search(self) -> Iterator[float]:
         """Gives the fraction of its effort that is spent, after each call."""
         self.not_tried += [f"any {name} that you did not give" for name in self._knobs.given]
-        loads: list[_SplitLoad] = []
-        yield from self._try_splits(loads)
-        yield from self._try_tiles(loads)
+        yield from self._try_splits()
+        yield from self._try_tiles()
         given = " and ".join(self._knobs.given)
         if given and not (self._has_another_plan or self.crashes or self.stopped):
             raise ValueError(

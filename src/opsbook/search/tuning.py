@@ -9,10 +9,9 @@ from ..ops.declaration import Interface
 from ..text.display import Block, Line, Table, Tone, Verbatim, counted
 from ..text.spelling import typed
 from .costs import caveats, copy_size, measures, side_by_side, theoretical_time
-from .knobs import Knobs
 from .links import Link, command_for, query_for
 from .rows import Op, Row, Search, completed
-from .tuner import MAX_CALLS, Tuner
+from .tuner import Knobs, Tuner
 
 
 def _described(row: Row | None) -> dict[str, Any] | None:
@@ -32,7 +31,7 @@ class Tuning(Search):
 
     def __init__(self, op: Op | Interface, call: Mapping[str, Any]) -> None:
         super().__init__(op, call)
-        self._knobs = Knobs(self.op, call, MAX_CALLS)
+        self._knobs = Knobs(self.op, call)
         self._tuner = Tuner(self._knobs, self._attempt)
         self.upstream: Plan | None = self._tuner.host.plan
         if self.upstream is None and not self._tuner.crashes:
