@@ -23,4 +23,4 @@ def test_the_hunt_prints_what_is_shown(capsys):
 @pytest.mark.slow
 def test_the_python_example(capsys):
     exec(block("python"), {})
-    assert f"add(n={2**32 + 1})" in capsys.readouterr().out
+    assert "9 elements: copy(n=9)" in capsys.readouterr().out
