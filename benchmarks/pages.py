@@ -29,8 +29,12 @@ CHAPTERS = ("swiglu_quant", "compare_v2", "mx_quant", "remainder", "selu_grad", 
 # From an input event to the answer being in the page.
 ANSWER_TIME = """form => new Promise(resolve => {
     const start = performance.now();
-    new MutationObserver((_, observer) => { observer.disconnect(); resolve(performance.now() - start); })
-        .observe(form.querySelector(".opsbook-result"), { childList: true });
+    const result = form.querySelector(".opsbook-result");
+    new MutationObserver((_, observer) => {
+        if (result.hasAttribute("aria-busy")) return;
+        observer.disconnect();
+        resolve(performance.now() - start);
+    }).observe(result, { attributeFilter: ["aria-busy"] });
     form.querySelector("input, textarea[data-kind=long]").dispatchEvent(new Event("input", { bubbles: true }));
 })"""
 
