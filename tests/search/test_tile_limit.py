@@ -85,6 +85,15 @@ def test_limits_that_bisection_misses():
     assert "The limit is 1,224 blocks: past it, the kernel overruns mxScaleQueue_" in curve_words(op, after)
 
 
+def test_a_limit_below_the_hosts_tile_claims_nothing_of_larger_tiles():
+    op, after = OPERATORS["mx_quant"], MX | {"shape": (4096, 3584), "revision": "after", "scale_alg": 1}
+    caveat = "Tiles above the host's were not tried"
+    assert fits(op.function, after, 1256)
+    assert caveat in " ".join(op.function(**after).notes) and caveat in curve_words(op, after)
+    fixed = after | {"revision": "queue_fix"}
+    assert caveat not in " ".join(op.function(**fixed).notes) + curve_words(op, fixed)
+
+
 def test_the_plot_shows_every_tile_below_the_limit_that_fails():
     op, call = OPERATORS["mx_quant"], MX | {"shape": (4096, 3584), "revision": "after", "scale_alg": 1}
     failing = {tile for tile in range(8, 1224, 8) if not fits(op.function, call, tile)}

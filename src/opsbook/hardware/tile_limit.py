@@ -14,6 +14,7 @@ from .integers import round_down
 from .plan import Plan, largest_tile_note
 
 MOST_TILES = 4096  # that one walk tries, so that a plan shows itself at once
+NOT_ABOVE_HOSTS = "Tiles above the host's were not tried in turn, and some of them may fit."
 _MEMORY_KINDS = ("ub_overflow", "buffer_overrun")
 
 
@@ -21,6 +22,7 @@ class Limit(NamedTuple):
     tile: int  # the last tile that was seen to fit, or 0 if none was
     # "found": the next tile does not fit. "none": larger tiles are cut to this one. "unknown": the walk was too long.
     end: str
+    walked_down: bool = False  # the host's tile does not fit, so no tile above it was tried
 
 
 def tile_errors(plan: Plan, host: Plan | None) -> list[Finding]:
@@ -43,7 +45,7 @@ def walk_to_limit(plan_at: Callable[[int], Plan | None], host: Plan | None, star
         smaller = range(start - step, 0, -step)
         for tile in smaller[:most]:
             if tile_fits(plan_at(tile), host):
-                return Limit(tile, "found")
+                return Limit(tile, "found", walked_down=True)
         return Limit(0, "unknown" if smaller[most:] else "found")
 
     last = start + most * step
@@ -82,4 +84,6 @@ def limit_note(solve: Callable[..., Plan], arguments: Mapping[str, Any]) -> list
     note = largest_tile_note(limit.tile, knob.value, knob.unit)
     if knob.value >= limit.tile + knob.step and tile_fits(solve(**arguments), host):
         note += f" That fits too, but it lies past a gap: {limit.tile + knob.step:,} does not fit."
+    elif limit.walked_down:
+        note += f" {NOT_ABOVE_HOSTS}"
     return [note]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..hardware.plan import Plan
-from ..hardware.tile_limit import tile_errors, tile_fits
+from ..hardware.tile_limit import NOT_ABOVE_HOSTS, tile_errors, tile_fits
 from ..ops.declaration import Interface
 from ..text.display import PALETTE, TONES, Line, counted
 from .rows import Row
@@ -58,7 +58,8 @@ def _limit_sentence(survey: Survey) -> str:
     if limit.end == "none":
         return f"Any larger tile fits: in this call, a tile is cut to {reached} at most."
     if limit.end == "found" and limit.tile and survey.past_limit:
-        return f"The limit is {reached}{_what_stops(survey.past_limit, survey.host)}"
+        sentence = f"The limit is {reached}{_what_stops(survey.past_limit, survey.host)}"
+        return f"{sentence} {NOT_ABOVE_HOSTS}" if limit.walked_down else sentence
     if limit.end == "found":
         return "Neither the host's tile nor any smaller one is known to fit."
     sentence = "The limit was not found, as there are too many tiles to try."
