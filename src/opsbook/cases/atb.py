@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int
 from ..text.spreadsheets import as_text, from_text
-from .calls import Call, is_api_name, with_call
+from .calls import Call, with_call
 from .case import NO_ERROR, Case
 from .chip_names import ListedChips, listed_chips, soc_name
 from .literals import format_named, number, shape_in
@@ -127,10 +126,7 @@ def read(sheet: Sheet, file: str) -> Iterator[Case]:
         name = from_text(record.get("CaseName")) or str(record.row)
         api = re.sub(r"_\d+$", "", record.get("OpName"))
         case = Case(name, format="atb", file=file, row=record.row, line=record.line, api=api)
-        if is_api_name(api):
-            case = with_call(case, partial(_call, record, spaced.get("SocVersion"), api))
-        else:
-            case = replace(case, error=f"OpName is {quoted(api) if api else 'empty'}")
+        case = with_call(case, "OpName", partial(_call, record, spaced.get("SocVersion"), api))
         yield unless_misread(case, spaced, _KINDS_BY_COLUMN)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..hardware.dtypes import parse_dtype
 from ..ops.case_lists import Entry, Listing, Tensor, Values
 from ..text.errors import quoted
-from ..text.spelling import tidy
+from ..text.tidying import tidy
 from .calls import Call, is_api_name, require_count, with_call
 from .case import ANY_ERROR, NO_ERROR, Case
 from .literals import number, shape_in
@@ -107,7 +107,7 @@ def _case(item: Any, file: str, row: int) -> Case:
     if not isinstance(listed, str) or not is_api_name(tidy(listed)):
         return replace(case, error=f"aclnn_name is {quoted(listed)}, which is no name")
     api = "aclnn" + re.sub(r"(?i)^aclnn", "", tidy(listed))
-    return with_call(replace(case, api=api), partial(_call, item, api))
+    return with_call(replace(case, api=api), "aclnn_name", partial(_call, item, api))
 
 
 def read(listed: list[Any], file: str) -> Iterator[Case]:

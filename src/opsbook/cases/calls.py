@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..ops.case_lists import Entry, Listing
 from ..text.display import counted
 from ..text.errors import quoted
-from ..text.spelling import tidy
+from ..text.tidying import tidy
 from .case import ANOTHER_OPERATOR, NO_ERROR, Case, listings, operators_by_api
 from .chip_names import ListedChips
 
@@ -43,8 +43,12 @@ def _api_meant_by(text: str) -> str | None:
     return next((api for api in operators_by_api() if _letters(api) == letters), None)
 
 
-def with_call(case: Case, read_call: Callable[[Listing], Call]) -> Case:
-    """`case` has only its name, its place and its `api` so far. A row of another operator is read no further."""
+def with_call(case: Case, column: str, read_call: Callable[[Listing], Call]) -> Case:
+    """`case` has only its name, its place, and its `api` from `column`. Another operator's row is read no further."""
+    if not case.api:
+        return replace(case, error=f"{column} is empty")
+    if not is_api_name(case.api):
+        return replace(case, error=f"{column} is {quoted(case.api)}, which is no name")
     operator = operators_by_api().get(case.api)
     if operator is None:
         if meant := _api_meant_by(case.api):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..hardware.chips import Chip, parse_chip, parse_chips
-from ..text.errors import NotModelled, quoted
-from ..text.spelling import tidy
+from ..text.errors import quoted
+from ..text.tidying import tidy
 
 # A separator, or the place before a second name that follows the first with a space or with nothing.
 _BETWEEN_NAMES = re.compile(r"[,;|\n]|\s(?=-)|(?<=[0-9A-Za-z])(?=-?Ascend)|(?<=\s)(?=Ascend)")
@@ -22,7 +22,7 @@ class ListedChips(NamedTuple):
 def known_chip(name: str) -> Chip | None:
     try:
         return parse_chip(name)
-    except (ValueError, NotModelled):
+    except ValueError:
         return None
 
 
@@ -55,7 +55,7 @@ def _labels(column: str, text: str) -> list[str]:
         return [chip_label(text)]
     try:
         return [chip_label(name) for name in parse_chips(text)]
-    except (ValueError, NotModelled):
+    except ValueError:
         words = re.split(r"[\s/]+", text)
     if len(words) > 1 and any(map(known_chip, words)):
         return [label for word in words for label in _labels(column, word)]

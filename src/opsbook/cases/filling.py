@@ -14,8 +14,7 @@ from ..text.display import Block, Line, Table
 from ..text.errors import NotModelled
 from .case import Case, Progress, listing_of
 from .chip_names import asked_chips
-from .coverage import Coverage
-from .judging import CaseRow, default_chip
+from .judging import CaseRow, Coverage, default_chip
 from .reviewing import Review, reviewed
 from .writing import unused_name
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from ..text.errors import quoted
-from ..text.spelling import MAX_ELEMENTS, MAX_RANK, Shape, parse_shape, tidy
+from ..text.spelling import Shape, parse_shape
+from ..text.tidying import tidy
 
 MAX_CELL = 10_000
 _NAMES = {"inf": math.inf, "nan": math.nan}
@@ -69,9 +70,7 @@ def shape_in(column: str, name: str, sizes: Any) -> Shape:
     """`name` is the tensor's."""
     if not isinstance(sizes, tuple | list) or not all(type(size) is int and size >= 0 for size in sizes):
         raise ValueError(f"in {column}, {name} needs a shape such as [2, 3], not {quoted(sizes)}")
-    if len(sizes) <= MAX_RANK and 0 < math.prod(sizes) <= MAX_ELEMENTS:
-        return tuple(sizes)
-    return parse_shape(sizes)  # which knows what else is allowed, and what to say of the rest
+    return parse_shape(sizes)
 
 
 @lru_cache(256)

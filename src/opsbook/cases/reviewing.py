@@ -11,8 +11,7 @@ from ..text.spelling import parse_revision
 from . import showing
 from .case import Case, Progress, listing_of, listings
 from .chip_names import asked_chips
-from .coverage import Coverage, coverage_of
-from .judging import Verdicts, row_json
+from .judging import Coverage, Verdicts, coverage_of, row_json
 
 _CASES_BETWEEN_REPORTS = 500
 

@@ -10,8 +10,7 @@ from ..ops import OPERATORS
 from ..search.rows import tally
 from ..text.display import PALETTE, TONES, Block, Line, Picture, Table, Tone, counted
 from .case import ANOTHER_OPERATOR, NO_ERROR, Case
-from .coverage import Coverage
-from .judging import CaseRow, Verdicts
+from .judging import CaseRow, Coverage, Verdicts
 
 MAX_LISTED = 1000  # past this, a terminal lists only the cases that need attention
 MAX_IN_HTML = 250

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from ..text.display import counted
 from ..text.errors import quoted
 from ..text.spelling import Shape
 from ..text.spreadsheets import as_text, from_text
-from .calls import Call, Skip, is_api_name, require_count, with_call
+from .calls import Call, Skip, require_count, with_call
 from .case import NO_ERROR, Case
 from .chip_names import ListedChips, listed_chips, soc_name
 from .literals import format_named, literal, number, shape_in
@@ -215,12 +214,7 @@ def read(sheet: Sheet, file: str) -> Iterator[Case]:
     for record in sheet:
         name, api = from_text(record.get("testcase_name")) or str(record.row), record.get(api_column)
         case = Case(name, format="ttk", file=file, row=record.row, line=record.line, api=api)
-        if not api:
-            case = replace(case, error=f"{api_column} is empty")
-        elif not is_api_name(api):
-            case = replace(case, error=f"{api_column} is {quoted(api)}, which is no name")
-        else:
-            case = with_call(case, partial(_call, sheet, record, api))
+        case = with_call(case, api_column, partial(_call, sheet, record, api))
         yield unless_misread(case, record, kinds)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..text.dimensions import MAX_TEXT
 from ..text.errors import NotModelled, quoted
-from ..text.spelling import parse_int, tidy
+from ..text.spelling import parse_int
+from ..text.tidying import tidy
 
 MAX_CORES = 65535
 MAX_UB_SIZE = 2**30
@@ -161,7 +162,7 @@ def _first_name(words: list[str]) -> tuple[str, int]:
 
 
 def parse_chips(text: str) -> list[str]:
-    """The names in a list such as "950,910B" or "950 Atlas 800I A2". Each is one that `parse_chip` takes."""
+    """The names in a list such as "950,910B" or "950 Atlas 800I A2", each once. `parse_chip` takes them all."""
     if len(text) > MAX_TEXT:
         raise ValueError(f"a list of chips may be at most {MAX_TEXT} characters long, not {len(text):,}")
     names = []
@@ -174,7 +175,7 @@ def parse_chips(text: str) -> list[str]:
             del words[:count]
     for name in names or [text]:
         parse_chip(name)
-    return names
+    return list(dict.fromkeys(names))
 
 
 def chip(name: str) -> Chip:

@@ -11,7 +11,8 @@ from typing import Any
 
 from ..text.errors import Rejected
 from ..text.readers import SHAPE, TEXT, Reader, admits_none, or_none, reader_for
-from ..text.spelling import Shape, ShapeLike, tidy
+from ..text.spelling import Shape, ShapeLike
+from ..text.tidying import tidy
 
 # What an annotation may name although its file imports it only for a type checker.
 _USUAL_NAMES = {**vars(typing), **vars(collections.abc), "Shape": Shape, "ShapeLike": ShapeLike}

@@ -46,7 +46,7 @@ def _name_with_file(op: Interface) -> str | None:
     function = inspect.unwrap(op.function)
     if not inspect.isfunction(function):
         return None
-    # A file's function of that name may be a another, or this one under a decorator that the search did not have.
+    # A file's function of that name may be another, or this one under a decorator that the search did not have.
     named = function.__globals__.get(op.name)
     if inspect.unwrap(op.function, stop=lambda layer: layer is named) is not named:
         return None

@@ -15,7 +15,8 @@ from ..hardware.chips import parse_chips
 from ..ops.params import Param
 from ..text.dimensions import dimension_words, size_of
 from ..text.errors import Rejected, quoted
-from ..text.spelling import parse_float, parse_int, tidy
+from ..text.spelling import parse_float, parse_int
+from ..text.tidying import tidy
 
 MAX_LISTED = 10_000  # values in a range of anything but whole numbers
 # Only these are made plain before the cut, since the reader of shapes tells × from x.
@@ -37,7 +38,7 @@ def parse_values(param: Param, text: str) -> Any:
     plain = tidy(text)
     if param.name == "chip" and param.kind == "text":
         with suppress(ValueError):  # a reader's function may have names of its own
-            return _one_or_all(list(dict.fromkeys(parse_chips(text))))
+            return _one_or_all(parse_chips(text))
     if param.kind == "int" and _POWERS_OF_TWO.fullmatch(plain):
         raise Rejected(
             f"{param.name} {quoted(text)} may be one number or several: "

@@ -49,13 +49,6 @@ class Sides(Shown):
             yield side_by_side("field", fields)
 
 
-def _chips_named(call: Mapping[str, Any]) -> list[str]:
-    try:
-        return list(dict.fromkeys(parse_chips(str(call.get("chip", "")))))
-    except ValueError:  # the function will say so, unless it has names of its own
-        return []
-
-
 def _every_reason(rows: Mapping[str, Row]) -> Exception:
     """The error for a call that has a plan on none of the chips."""
     chips_by_reason: dict[tuple[str, str], list[str]] = {}
@@ -71,7 +64,10 @@ def _every_reason(rows: Mapping[str, Row]) -> Exception:
 
 def on_chips(op: Interface, call: dict[str, Any]) -> Any:
     """The function's own result, unless `call` names several chips."""
-    chips = _chips_named(call)
+    try:
+        chips = parse_chips(str(call.get("chip", "")))
+    except ValueError:  # the function will say so, unless it has names of its own
+        chips = []
     if not chips:
         return op.function(**call)
     if len(chips) == 1:

@@ -141,9 +141,11 @@ def _crashes(rows: Sequence[Row]) -> Iterator[Block]:
 
 
 def tables_of(grid: Grid) -> Iterator[Block]:
+    differing: set[int] = set()  # the id of each row at a point whose sides differ
     for name in grid.compared:
         yield from _differences(grid, name)
-    differing = {id(row) for name in grid.compared for rows in grid.groups(name) if differ(rows) for row in rows}
+        for rows in filter(differ, grid.groups(name)):
+            differing.update(map(id, rows))
     if not differing or len(grid.rows) <= MAX_TABLE_ROWS:
         yield from _table_of_runs(grid, _runs(grid, lambda row: True))
     elif on_all_sides := _runs(grid, lambda row: row.verdict != "fits" and id(row) not in differing):
