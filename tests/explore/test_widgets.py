@@ -152,6 +152,7 @@ def halves(n: int = 64, tile: int = 32):
         ("mx_quant", {"chip": "910B"}, "Refused"),
         ("mx_quant", {"chip": "banana"}, "Error"),
         ("mx_quant", {"shape": "tall"}, "Check the input"),
+        ("hunt", {"flags": "--colour red"}, "Check the input"),
         ("budget", {"code": "1 / 0"}, "Error"),
         ("budget", {"code": "x = 1"}, "Check the input"),
         ("budget", {"ub_size": "banana"}, "Check the input"),

@@ -28,7 +28,7 @@ def test_a_hunt_finds_the_mistake_and_the_mended_code_survives_a_reload(form, pa
     enter(form, code=MENDED)
     assert "mine_wraps" not in form.locator(".opsbook-result").text_content()
     enter(form, calls="100")
-    assert page.url.endswith("dry_run.html?calls=100")
+    expect(page).to_have_url(re.compile(r"dry_run\.html\?calls=100$"))
     page.reload()
     expect(control(form, "code")).to_have_value(MENDED)
     button(form, "Hunt").click()
