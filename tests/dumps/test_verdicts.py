@@ -226,3 +226,33 @@ def test_a_function_of_ones_own():
     ):
         with pytest.raises(ValueError, match=message):
             check(*arguments)
+
+
+def test_a_verdict_remembers_every_piece():
+    """Each of these is three pieces long."""
+    g = np.ones((3, 2**17), np.float32)
+    y = selu_grad.run(g, g)
+    y[0, 5] += 1
+    assert check("selu_grad", [g, g], y).verdicts["upstream"] is False
+    x = g.astype(np.float16)
+    for wrong_in_each_row, passes in ((1310, True), (1311, False)):  # 1% of a row is 1,310.72
+        out = x.copy()
+        out[:, :wrong_in_each_row] = 1.05
+        assert check(np.positive, x, out).verdicts["mixed_tolerance"] is passes
+
+
+@pytest.mark.parametrize(("wrong", "passes"), [(5000, True), (5001, False)])
+def test_a_one_byte_error_counts_as_often_as_it_occurs(wrong, passes):
+    """E4M3's mixed tolerance at 1 is 0.3125 and its hard limit 1, so 1.5 is wrong, and 1% may be."""
+    x = np.ones(500_000, ml_dtypes.float8_e4m3fn)
+    out = x.copy()
+    out[:wrong] = 1.5
+    report = check(lambda x: x, x, out)
+    assert (report.mismatches, report.verdicts["mixed_tolerance"]) == (wrong, passes)
+    assert report.verdicts["double_thousandth"] is False
+
+
+def test_only_our_gate_excuses_an_unknown_answer():
+    inputs = [np.int32([5, 5]), np.int32([0, 3])]
+    verdicts = check("remainder", inputs, remainder.run(*inputs) + np.int32([9, 0])).verdicts
+    assert (verdicts["opsbook"], verdicts["upstream"]) == (True, False)
