@@ -166,6 +166,16 @@ def test_a_tail_left_out_of_the_sum_scales_each_row_by_its_own_factor(dtype):
     assert (name, "each row shares, from 1.0" in message) == ("scaled", True)
 
 
+def test_a_row_that_rounds_to_its_input_is_no_copy_beside_another_fault():
+    x = drawn((16, 500), np.float16)[0]
+    ones = np.ones(500, np.float16)
+    x[9] = rms_norm(x[9], ones) * 1.0007
+    out = kernel(x, ones)
+    out[9] = x[9]  # what a scale that was rounded to 1 gives
+    out[3] *= 0
+    assert names(checked([x, ones], out)) == ["scaled", "last_bits"]
+
+
 def test_a_true_copy_is_no_scaling_and_two_faults_are_both_named():
     x, gamma = drawn((64, 500), np.float16)
     assert names(checked([3 * x, np.ones_like(gamma)], 3 * x)) == ["copied_input"]

@@ -68,7 +68,8 @@ def _failure_notes(case: Case, plain: Comparison, diagnosis: Diagnosis) -> Itera
     if plan is None or (diagnosis.causes and not diagnosis.partly):
         return
     if plan.own or all(found.kind != "ub_overflow" for found in plan.findings):
-        yield from (f"The plan has a {item.kind}. {item.message}" for item in plan.findings if item.severity != "note")
+        faults = (found for found in plan.findings if found.severity != "note")
+        yield from (f"The plan has a finding, {fault.kind}. {fault.message}" for fault in faults)
 
 
 def _caveats(case: Case, totals: Totals, diagnosis: Diagnosis) -> Iterator[str]:

@@ -61,7 +61,7 @@ def _region(part: Part, left: Array, predicted: Array, tries: int, edge: int | N
     """A kernel that puts its values in the wrong place may round them otherwise too."""
     region = region_of(part, left, predicted, edge, tries=tries)
     if is_wide_float(part.output.dtype) and (left & ~region & ~part.noise).any():
-        return region | region_of(part, left & ~part.noise, predicted, edge, tries=tries, roughly=True)
+        return region | region_of(part, left, predicted, edge, tries=tries, roughly=True)
     return region
 
 

@@ -32,7 +32,8 @@ def region_of(
     roughly: bool = False,
 ) -> Array:
     """The runs, along rows or down columns, that hold the predicted bits or, `roughly`, values near them."""
-    # A constant input gives a constant output, right or wrong. So only a change is telling, or else a blank.
+    # A constant input gives a constant output, right or wrong, and rounding noise may land on an input or a
+    # neighbour. So only a gross error where the values change is telling, or else a blank.
     varied = part.expected if fill else part.actual
     agrees, by_chance = part.actual == predicted, part.expected == predicted
     if roughly:
@@ -51,7 +52,7 @@ def region_of(
             one.reshape(-1, step).T.ravel() for one in (agrees, left, varied, left & ~part.noise)
         )
         if not (fill and fill.is_blank(part)):
-            telling = telling & (jumps(values, part.room) if roughly else changes(values, lag_of(part)))
+            telling = gross & (jumps(values, part.room) if roughly else changes(values, lag_of(part)))
         return believed(agree, telling, odds, edge, gross if fill else None).reshape(step, -1).T.ravel()
 
     region, width = along(1, left, edge), extent_of(part.index)[-1]

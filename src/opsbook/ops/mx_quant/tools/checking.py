@@ -212,7 +212,7 @@ JUDGING = Judging(
         ("scales_not_interleaved", "The scales are in plain block order, not in interleaved pairs.", _plain_scales),
         (
             "golden_script",
-            "This is what upstream's Python script computes. It differs from the kernel on tiny blocks, "
+            "This is what upstream's Python script computed at e5c3fa932. It differs from the kernel on tiny blocks, "
             "at rounding edges, and in the attributes that it ignores.",
             _scripts,
         ),
