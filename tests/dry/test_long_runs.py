@@ -133,6 +133,30 @@ def test_a_run_that_is_longer_than_its_ends_suggest_stops_at_the_limit():
     assert (faults(plan), plan.load) == ({("gm_write_outside", "y")}, None)
 
 
+def test_a_last_core_that_runs_away_does_not_hide_the_others():
+    run = DryRun()
+    y = run.output("y", [100], "int8")
+
+    def kernel(core):
+        count = run.uint64(100 - 7 * 16, "tail") if core.index == 7 else 16
+        for at in core.range(0, count, 16):
+            core.read(y, 1) if core.index == 7 else core.write(y[16 * core.index + at], 16)
+
+    plan = run.launch(kernel, 8)
+    assert "on core 6" in finding(plan, "gm_write_outside").message
+    assert "mend that first" in plan.notes[0]
+    assert plan.steps < 100
+
+
+def test_a_hunt_with_only_warnings_is_still_no_proof():
+    def reads_one_more(n):
+        run = DryRun()
+        x = run.input("x", [n], "int8")
+        return run.launch(lambda core: core.read(x, n + 1), 1)
+
+    assert "1 warning, in 50 calls. Finding no error is no proof" in str(search.hunt(reads_one_more, n=WIDE, calls=50))
+
+
 def test_a_search_counts_a_partly_checked_call_as_not_modelled():
     swept = search.sweep(negate, n=[1000, 2**34])
     assert [row.verdict for row in swept.rows] == ["fits", "not_modelled"]

@@ -123,6 +123,25 @@ def test_a_loop_that_carries_a_value_over_is_not_blamed_on_the_kernel():
         search.hunt(carries_over, n=range(1, 2**30), calls=300)
 
 
+def test_an_assert_on_a_running_total_is_not_blamed_on_the_kernel():
+    def totals(n):
+        run = DryRun()
+        y = run.output("y", [n], "int8")
+
+        def kernel(core):
+            done = 0
+            for at in core.range(n):
+                core.write(y[at])
+                done += 1
+            assert done == n
+
+        return run.launch(kernel, 1)
+
+    assert totals(100).ok and "carry a value over" in totals(100).notes[0]
+    with pytest.raises(ValueError, match="only when turns are skipped"):
+        search.hunt(totals, n=range(1, 2**30), calls=300)
+
+
 def test_a_second_launch_says_that_the_first_is_no_part_of_it():
     run = DryRun()
     x = run.input("x", [8], "int8")

@@ -119,6 +119,10 @@ class Trace:
             last = self.estimate - before
             self.skipped += (count - 2) * max(0, min(first, last) - 1)
             return
+        if count > self.limit - self.steps and not self.ends_only:
+            yield values[0]  # a loop that cannot be finished may still show a fault at once
+            self.cut_short = True
+            raise OutOfSteps
         for value in values:
             steps = self.steps
             yield value

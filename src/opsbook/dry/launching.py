@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -14,16 +13,14 @@ from ..hardware.integers import ceil_div
 from ..hardware.plan import Plan, own_resources, worked_out_shape
 from ..text.errors import ImpossibleSize, Malformed, Rejected, quoted
 from ..text.spelling import Shape, ShapeLike
-from . import sharing
 from .core import Core
 from .findings import Log, codes_to_ignore, readers_line, slip, whole
-from .following import CARRIES_OVER, DEFAULT_STEPS, ENDS, NEED_EVERY_CORE, OutOfSteps, Trace, current_allowance
+from .following import DEFAULT_STEPS, Trace, current_allowance
+from .passes import Launch
 from .plan import DryPlan, shown_buffers
 from .tensors import GlobalMemory, Tensor, dtype_named
-from .written import Written
 
 Kernel = Callable[[Core], object]
-_WORK_IN_A_STEP = 8  # of an overlay's units, which take about as long as one step
 
 
 class DryRun:
@@ -142,39 +139,22 @@ class DryRun:
             raise slip(f"the kernel must be a function that takes a core, not {quoted(kernel)}")
         if blocks < 1:
             raise ImpossibleSize(f"{readers_line()}: a kernel is launched on at least 1 block, not {blocks:,}")
-        limit, log, notes = min(self._steps, current_allowance().steps or self._steps), Log(), []
-        log.merge(self._host_log)
+        limit = min(self._steps, current_allowance().steps or self._steps)
+        launch = Launch(partial(self._follow, kernel, blocks), blocks, limit)
+        launch.log.merge(self._host_log)
+        launch.follow()
+        launch.compare_cores(self._tensors, shown, self.cores)
 
-        ends = trace = self._follow(kernel, blocks, Trace(limit, ends_only=True))
-        steps = ends.steps
-        if ends.skipped and not ends.cut_short and ends.estimate <= limit:
-            trace = self._follow(kernel, blocks, Trace(limit, ends_only=False))
-            steps += trace.steps
-        if not trace.is_whole:
-            log.merge(ends.log)
-        log.merge(trace.log)
-
-        written = None
-        if trace.is_whole:
-            with suppress(OutOfSteps):
-                written, work = self._compare_cores(trace, shown, log)
-                steps += work // _WORK_IN_A_STEP
-                current_allowance().used += work // _WORK_IN_A_STEP
-        sharing.check_syncs(trace, blocks, self.cores, log)
-
-        if trace is not ends and (log.entries or ends.log.entries):
-            self._require_repeatable(kernel, blocks, ends)
-            if trace.is_whole and ends.log.entries.keys() - log.entries.keys():
-                notes.append(f"In this kernel, {CARRIES_OVER}.")
+        findings = launch.log.findings(codes_to_ignore(ignore, launch.log.cast_codes, kernel))
+        notes = launch.notes
+        faults = [found.kind for found in findings if found.severity != "note"]
+        if "field_overflow" in faults and len(faults) > 1:
+            notes.append("The other findings may follow from a value that wraps, so mend that first.")
+        if launch.unchecked:
+            findings.append(Finding("not_modelled", "note", launch.unchecked, code="partly_checked"))
         self._launches += 1
         if self._launches > 1:
             notes.append("This DryRun was launched before. That launch has a plan of its own, and is no part of this.")
-
-        findings = log.findings(codes_to_ignore(ignore, log.cast_codes, kernel))
-        partly = "" if written else _what_was_followed(trace, ends, limit)
-        if partly:
-            findings.append(Finding("not_modelled", "note", partly, code="partly_checked"))
-        passes = [trace] if trace.is_whole else [ends, trace]
         return DryPlan(
             operator=self._name,
             arguments={"dtype": shown.dtype, "view": shown.shape, **self._hardware},
@@ -185,16 +165,16 @@ class DryRun:
             cores=self.cores,
             cores_used=blocks,
             view=shown.shape,
-            buffers=shown_buffers([phase for one in passes for phase in one.first_phases], self.ub_size),
-            second_phase=shown_buffers([phase for one in passes for phase in one.later_phases], self.ub_size),
-            schedule=written,
-            bytes_moved=trace.bytes_moved if written else None,
+            buffers=shown_buffers([phase for one in launch.traces for phase in one.first_phases], self.ub_size),
+            second_phase=shown_buffers([phase for one in launch.traces for phase in one.later_phases], self.ub_size),
+            schedule=launch.written,
+            bytes_moved=launch.traces[0].bytes_moved if launch.written else None,
             own_findings=tuple(findings),
             own=True,
-            steps=steps,
+            steps=launch.steps,
             tensor=shown.name,
             largest=max(math.prod(tensor.shape) for tensor in self._tensors if tensor.role != "workspace"),
-            partly=partly,
+            partly=launch.unchecked,
         )
 
     def _shown_tensor(self) -> GlobalMemory:
@@ -204,50 +184,15 @@ class DryRun:
                     return tensor
         raise slip("declare at least one input or output before launch")
 
-    def _follow(self, kernel: Kernel, blocks: int, trace: Trace) -> Trace:
-        limit, self._trace = trace.limit, trace
+    def _follow(self, kernel: Kernel, blocks: int, trace: Trace, index: int) -> None:
+        """Run the kernel for one core."""
+        self._trace = trace
         try:
-            for index in trace.turns(range(blocks)):
-                trace.core = index
-                try:
-                    trace.step()
-                    result = kernel(Core(index, blocks, self._chip, self.ub_size, self._tensors, trace))
-                except OutOfSteps:
-                    if not trace.ends_only:
-                        break
-                else:
-                    if inspect.isgenerator(result) or inspect.iscoroutine(result):
-                        raise slip("the kernel never ran: it must be a plain function, with no yield and no async")
-                if trace.ends_only:  # the last core gets its turn, however long the first has taken
-                    trace.limit = max(limit, trace.steps + limit // 2)
+            result = kernel(Core(index, blocks, self._chip, self.ub_size, self._tensors, trace))
         finally:
-            trace.limit, self._trace = limit, None
-            current_allowance().used += trace.steps
-        return trace
-
-    def _compare_cores(self, trace: Trace, shown: GlobalMemory, log: Log) -> tuple[Written, int]:
-        """Returns what was written of `shown`, and the work that this took."""
-        overlays, work = {}, 0
-        for tensor in self._tensors:
-            accesses = trace.accesses[tensor]
-            overlays[tensor] = sharing.overlay_of(tensor, accesses, _WORK_IN_A_STEP * trace.limit - work)
-            work += overlays[tensor].work
-            sharing.check_tensor(tensor, accesses, overlays[tensor], log)
-        writes = [
-            (access.core, pieces)
-            for pieces, access in trace.accesses[shown]
-            if pieces.stop > 0 and pieces.start < shown.size
-        ]
-        return Written(shown.shape, DTYPES[shown.dtype].bits, shown.size, writes, overlays[shown]), work
-
-    def _require_repeatable(self, kernel: Kernel, blocks: int, ends: Trace) -> None:
-        """A kernel that remembers its earlier calls would have faults that its C++ has not."""
-        again = self._follow(kernel, blocks, Trace(ends.limit, ends_only=True))
-        if (again.accesses, again.log.entries.keys()) != (ends.accesses, ends.log.entries.keys()):
-            raise slip(
-                "the kernel did something else when it was called again for the same core. Work everything out from "
-                "core.index, and change no variable outside the kernel"
-            )
+            self._trace = None
+        if inspect.isgenerator(result) or inspect.iscoroutine(result):
+            raise slip("the kernel never ran: it must be a plain function, with no yield and no async")
 
 
 def _shape(shape: ShapeLike) -> Shape:
@@ -259,18 +204,3 @@ def _shape(shape: ShapeLike) -> Shape:
         if isinstance(error, Malformed) or isinstance(shape, str):
             raise slip(str(error)) from None
         raise  # no tensor has so many elements, so there is no such call
-
-
-def _what_was_followed(trace: Trace, ends: Trace, limit: int) -> str:
-    if trace.is_whole:
-        return (
-            f"Every step was followed, but the cores' accesses are too many to compare within {limit:,} steps. "
-            f"Not looked for: {NEED_EVERY_CORE}. DryRun's steps raises the limit."
-        )
-    followed = ENDS
-    if ends.cut_short:
-        followed += ", until the steps ran out (a plain range is cut short, so its last turn is not reached)"
-    return (
-        f"The run is too long to follow whole in {limit:,} steps. Followed: {followed}. Not followed: all between. "
-        f"Not looked for: {NEED_EVERY_CORE}, and unequal counts of sync_all. DryRun's steps raises the limit."
-    )

@@ -83,7 +83,7 @@ class DryPlan(Plan):
 
     def _verdict(self) -> Line:
         if self.ok and self.partly:
-            return Line("no error at the ends of the run, and the rest was not followed.", "Partly checked", "warning")
+            return Line("no error in the part that was looked at.", "Partly checked", "warning")
         return super()._verdict()
 
     def _blocks(self) -> Iterable[Block]:

@@ -134,10 +134,10 @@ class Hunt(Search):
     def _follow_further(self, label: Hashable) -> None:
         """A dry run in a hunt gets few steps. An example should be just what the reader sees on calling it."""
         example = self._smallest.examples[label]
-        if not _is_partly_checked(example.row):
+        if not self._smallest.pace.steps or not (example.row.crash or _is_partly_checked(example.row)):
             return
         row = attempt(self.op.function, example.row.arguments)
-        if row.crash:  # the steps between the ends have a crash, which is the next thing to mend in any case
+        if row.crash and label not in _labels(row):  # it lies between the ends, and is the next thing to mend
             return
         if label not in _labels(row):
             call = command_for(self.op, row)
@@ -188,10 +188,11 @@ class Hunt(Search):
 
     def _summary(self) -> Line:
         severities, calls = Counter(failure.finding.severity for failure in self.failures), self._calls_made()
-        if severities:
-            found = " and ".join(counted(count, severity) for severity, count in severities.items())
+        found = " and ".join(counted(count, severity) for severity, count in severities.items())
+        complete = self.exhaustive and not self.unchecked
+        if "error" in severities or (severities and complete):
             return Line(f"{found}, in {calls}.", self.op.name, "error" if "error" in severities else "warning")
-        if self.exhaustive and not self.unchecked:
+        if complete:
             return Line(f"no error or warning in {calls}: every point was tried.", self.op.name, "good")
         if not self.exhaustive:
             why = "other calls were not tried"
@@ -199,6 +200,8 @@ class Hunt(Search):
             why = "some were only partly checked"
         else:
             why = "some are not modelled"
+        if severities:
+            return Line(f"{found}, in {calls}. Finding no error is no proof: {why}.", self.op.name, "warning")
         return Line(f"no error or warning in {calls}. This is no proof: {why}.", self.op.name, "note")
 
     def _example(self, failures: list[Failure]) -> Iterator[Block]:
@@ -207,6 +210,8 @@ class Hunt(Search):
             yield from failure.finding._blocks(label_of(failure.finding))
         first = failures[0]
         size = counted(first.plan._elements, "element") if first.plan else "The smallest call"
+        if len(failures) > 1:
+            size = f"All {len(failures)}, in {size}"
         details: list[Block] = [Verbatim(first.command, size)]
         for failure in failures:
             if failure.worst_excess and failure.worst_command != failure.command:
@@ -233,7 +238,8 @@ class Hunt(Search):
             yield Line(reason, "Not modelled, for example", "note")
         if self._partly_checked:
             yield Line(
-                f"{counted(self._partly_checked, 'call')} would have taken too many steps. Of those it followed only "
+                f"{counted(self._partly_checked, 'call')} would have taken too many steps, and count above as not "
+                "modelled unless they have a finding. Of those it followed only "
                 f"{ENDS}, and did not look for {NEED_EVERY_CORE} or unequal counts of sync_all.",
                 "Partly checked",
                 "note",

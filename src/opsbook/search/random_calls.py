@@ -97,6 +97,16 @@ def fresh(root: Node, rng: Random, like: Genes | None = None) -> Genes:
     return _completed(root, kept, rng, wanted_volume)
 
 
+def along_one_size(root: Node, rng: Random) -> Genes:
+    """Any call in which every size but one is the least. Hosts often have a path of their own for such a shape."""
+    genes = fresh(root, rng)
+    sizes = _sizes(genes)
+    if not sizes:
+        return genes
+    free = rng.choice(sizes)
+    return genes | {size: size.low for size in sizes} | {free: _draw_size(rng, free, math.inf)}
+
+
 # Shrinking. Each move is given the fraction of a size, or of the volume, that it might take off.
 
 

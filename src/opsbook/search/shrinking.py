@@ -16,6 +16,7 @@ from .space import Genes, OneOf, Space
 
 # The share of calls that go to shrinking, in the first half of a search and in the second.
 _SHRINKING_EARLY, _SHRINKING_LATE = 0.2, 0.85
+_THIN_DRY_RUNS = 0.25  # a hunt of dry runs makes too few calls to come on thin shapes by chance
 _MOST_REMEMBERED = 2**18
 
 
@@ -118,6 +119,8 @@ class Smallest:
             if example:
                 cost = example.row.plan.steps if example.row.plan else 0
                 genes = random_calls.smaller(root, rng, example.genes, boldly=cost > 2 * USUAL_STEPS)
+            elif self.pace.steps and rng.random() < _THIN_DRY_RUNS:
+                cost, genes = 0, random_calls.along_one_size(root, rng)
             else:
                 like = rng.choice(list(by_edge.values())) if by_edge and rng.random() < 0.6 else None
                 cost, genes = 0, random_calls.fresh(root, rng, like)

@@ -1,0 +1,131 @@
+"""The passes of one launch through a kernel: first along its ends and then, if that can be afforded, through it all."""
+
+from collections.abc import Callable, Sequence
+
+from ..hardware.dtypes import DTYPES
+from . import sharing
+from .findings import Log, slip
+from .following import CARRIES_OVER, ENDS, NEED_EVERY_CORE, OutOfSteps, Trace, current_allowance
+from .tensors import GlobalMemory
+from .written import Written
+
+_WORK_IN_A_STEP = 8  # of an overlay's units, which take about as long as one step
+
+
+class Launch:
+    def __init__(self, run_core: Callable[[Trace, int], None], blocks: int, limit: int) -> None:
+        self._run_core, self._blocks, self._limit = run_core, blocks, limit
+        self._ends: Trace | None = None  # the first pass, if it came to its end
+        self._first_core = 0  # an estimate of its steps
+        self.traces: list[Trace] = []  # the whole one alone, if there is one
+        self.log = Log()
+        self.notes: list[str] = []
+        self.steps = 0
+        self.written: Written | None = None
+
+    def follow(self) -> None:
+        ends, crash = Trace(self._limit, ends_only=True), None
+        try:
+            self._pass(ends)
+        except Exception as error:  # it may be only the doing of the turns that were skipped
+            if not self._is_worth_following_whole(ends):
+                raise
+            crash = error
+        self.traces = [ends]
+        if self._is_worth_following_whole(ends):
+            whole = self._pass(Trace(self._limit, ends_only=False))
+            self.traces = [whole] if whole.is_whole else [ends, whole]
+            if crash and not whole.is_whole:
+                raise crash
+            if whole.is_whole and (crash or ends.log.entries.keys() - whole.log.entries.keys()):
+                self.notes.append(f"In this kernel, {CARRIES_OVER}.")
+        for trace in self.traces:
+            self.log.merge(trace.log)
+        self._ends = None if crash else ends
+
+    def _is_worth_following_whole(self, ends: Trace) -> bool:
+        if not ends.skipped or ends.cut_short:
+            return False
+        # If a bad tail has sent only the last core into a vast loop, the others can still be followed.
+        all_but_the_last = self._first_core * (self._blocks - 1)
+        return ends.estimate <= self._limit or (self._blocks > 2 and 0 < all_but_the_last <= self._limit)
+
+    def _pass(self, trace: Trace) -> Trace:
+        try:
+            for index in trace.turns(range(self._blocks)):
+                trace.core = index
+                self._one_core(trace, index)
+        except OutOfSteps:
+            pass
+        finally:
+            self._charge(trace.steps)
+        return trace
+
+    def _one_core(self, trace: Trace, index: int) -> None:
+        try:
+            trace.step()
+            self._run_core(trace, index)
+        except OutOfSteps:
+            if not trace.ends_only:
+                raise
+        if trace.ends_only and index == 0:
+            self._first_core = trace.estimate
+            trace.limit = max(self._limit, trace.steps + self._limit // 2)  # the last core gets its turn in any case
+
+    def _charge(self, steps: int) -> None:
+        self.steps += steps
+        current_allowance().used += steps
+
+    def compare_cores(self, tensors: Sequence[GlobalMemory], shown: GlobalMemory, cores: int) -> None:
+        trace = self.traces[0]
+        if trace.is_whole:
+            try:
+                self.written = self._overlay(trace, tensors, shown)
+            except OutOfSteps:
+                self._charge(self._limit)
+        sharing.check_syncs(trace, self._blocks, cores, self.log)
+        if self.log.entries and self._ends and self.traces != [self._ends]:
+            self._require_repeatable(self._ends)
+
+    def _overlay(self, trace: Trace, tensors: Sequence[GlobalMemory], shown: GlobalMemory) -> Written:
+        overlays, work = {}, 0
+        for tensor in tensors:
+            accesses = trace.accesses[tensor]
+            overlays[tensor] = sharing.overlay_of(tensor, accesses, _WORK_IN_A_STEP * self._limit - work)
+            work += overlays[tensor].work
+            sharing.check_tensor(tensor, accesses, overlays[tensor], self.log)
+        self._charge(work // _WORK_IN_A_STEP)
+        writes = [
+            (access.core, pieces)
+            for pieces, access in trace.accesses[shown]
+            if pieces.stop > 0 and pieces.start < shown.size
+        ]
+        return Written(shown.shape, DTYPES[shown.dtype].bits, shown.size, writes, overlays[shown])
+
+    def _require_repeatable(self, ends: Trace) -> None:
+        """A kernel that remembers its earlier calls would have faults that its C++ has not."""
+        again = self._pass(Trace(self._limit, ends_only=True))
+        if (again.accesses, again.log.entries.keys()) != (ends.accesses, ends.log.entries.keys()):
+            raise slip(
+                "the kernel did something else when it was called again for the same core. Work everything out from "
+                "core.index, and change no variable outside the kernel"
+            )
+
+    @property
+    def unchecked(self) -> str:
+        """What was and was not looked at, if the run was too long."""
+        if self.written:
+            return ""
+        if self.traces[0].is_whole:
+            return (
+                f"Every step was followed, but the cores' accesses are too many to compare within {self._limit:,} "
+                f"steps. Not looked for: {NEED_EVERY_CORE}. DryRun(steps=...) raises the limit."
+            )
+        followed = ENDS
+        if self.traces[0].cut_short:
+            followed += ", until the steps ran out (a plain range is cut short, so its last turn is not reached)"
+        return (
+            f"The run is too long to follow whole in {self._limit:,} steps. Followed: {followed}. Not followed: "
+            f"{'some of what lies' if len(self.traces) > 1 else 'all that lies'} between. Not looked for: "
+            f"{NEED_EVERY_CORE}, and unequal counts of sync_all. DryRun(steps=...) raises the limit."
+        )
