@@ -77,3 +77,11 @@ def test_the_curve_reaches_the_end_of_the_ub_and_names_no_limit_that_it_did_not_
     assert curve.slider.value == 1000 and 10_000 < curve.slider.top < 13_000
     assert "The limit was not found" in words and "UB used: 16,000 of" in words
     assert sum(spent) < 10_000 + 30 * GLANCE_STEPS  # once the steps are spent, each sample still gets a glance
+
+
+def test_the_steps_of_a_run_that_crashes_are_counted(copy, spent):
+    def checked_afterwards(tile: int = 1000):
+        assert copy(4 * 10**5, tile).load.tiles == 0
+
+    result = search.tune(checked_afterwards, tile=range(1000, 1500))
+    assert sum(spent) < 25_000 and "stopped at its limit" in repr(result)
