@@ -136,6 +136,8 @@ def test_values(name, text, values):
         ("ratio", "0..inf", "finite"),
         ("dtypes", "float16,int8/bfloat16,int8", "in brackets"),
         ("ub_factor", "128,256", "128256 or 128/256"),
+        ("ub_factor", "8,64,128", "whole number.*with slashes"),
+        ("ratio", "0.5,2", "with slashes"),
         ("ub_factor", "1KB..2KB", "no unit"),
         ("ub_factor", "1..2048:1KB", "no unit"),
         ("anything", "1..4,128", "a number or a shape"),
@@ -216,3 +218,8 @@ def test_another_name_for_a_choice_is_no_misspelling_and_nor_is_a_word_that_the_
 
 def test_none_is_called_the_default_only_where_it_is():
     assert "axis None/1; anything default/1." in str(search.sweep(kernel, axis=[None, 1], anything=[None, 1]))
+
+
+def test_a_parameter_that_is_left_out_is_asked_for_as_a_range():
+    with pytest.raises(ValueError, match=r"missing a required argument: 'rows'.* a range such as 1\.\.4096"):
+        search.hunt(lambda rows: kernel())

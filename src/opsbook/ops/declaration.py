@@ -117,7 +117,10 @@ class Interface:
         try:
             inspect.signature(self.function).bind(**dict.fromkeys([*names, *others]))
         except TypeError as error:
-            raise ValueError(f"{self.name}: {error}; it takes {', '.join(self.examples)}") from None
+            message = f"{self.name}: {error}; it takes {', '.join(self.examples)}"
+            if "missing" in str(error):
+                message += ". Give it a value or, to sweep or hunt, a range such as 1..4096 (range(1, 4097) in Python)"
+            raise ValueError(message) from None
 
     def texts(self, arguments: Mapping[str, Any]) -> dict[str, str]:
         """What to type for `arguments`, less the defaults."""

@@ -45,8 +45,7 @@ def parse_values(param: Param, text: str) -> Any:
             f"write {plain.replace(',', '')} or {plain.replace(',', '/')}"
         )
     if _is_one_value(param, plain):
-        value = param.value(text)
-        return [value] if isinstance(value, list) else value  # a bare list would mean alternatives
+        return _one_value(param, text)
     if _holds_sequences(param, plain):
         return _sequences(param, text)
     if param.kind in ("int", "any"):
@@ -69,6 +68,16 @@ def _is_one_value(param: Param, plain: str) -> bool:
     if param.kind in ("path", "none") or plain in (*param.default, *param.choices):
         return True
     return param.kind in ("text", "any") and os.path.exists(plain)
+
+
+def _one_value(param: Param, text: str) -> Any:
+    try:
+        value = param.value(text)
+    except Rejected as error:
+        if "," in tidy(text) and param.kind not in ("shape", "list", "any", "none"):
+            raise Rejected(f"{error}; write alternatives with slashes, as in 8/64/128") from None
+        raise
+    return [value] if isinstance(value, list) else value  # a bare list would mean alternatives
 
 
 def _holds_sequences(param: Param, plain: str) -> bool:
