@@ -211,7 +211,7 @@ class Hunt(Search):
         first = failures[0]
         size = counted(first.plan._elements, "element") if first.plan else "The smallest call"
         if len(failures) > 1:
-            size = f"All {len(failures)}, in {size}"
+            size = f"Both, in {size}" if len(failures) == 2 else f"All {len(failures)}, in {size}"
         details: list[Block] = [Verbatim(first.command, size)]
         for failure in failures:
             if failure.worst_excess and failure.worst_command != failure.command:
