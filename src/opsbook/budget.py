@@ -15,7 +15,8 @@ from .hardware.chips import chip
 from .hardware.pictures import ub_blocks
 from .text.display import Block, Line, Shown, counted
 from .text.errors import Rejected, quoted
-from .text.spelling import parse_int, tidy
+from .text.spelling import parse_int
+from .text.tidying import tidy
 
 __all__ = ["Overflow", "first_overflow", "largest_tile"]
 
@@ -152,7 +153,7 @@ def first_overflow(
         laid_out = _evaluate(buffers, **params)
         checked = checked or bool(laid_out)
         if not fits(laid_out, ub_size):
-            excess = next(memory_findings(laid_out, ub_size)).excess or 0
+            excess = memory_findings(laid_out, ub_size)[0].excess or 0
             return Overflow(params, bytes_used(laid_out), excess, laid_out, ub_size)
     if not checked:
         raise ValueError(f"none of the {counted(count, 'point')} gave any buffer, so the search checked nothing")

@@ -19,7 +19,8 @@ from ..numerics.formats import numpy_dtype
 from ..ops.declaration import Interface, Operator
 from ..ops.params import arguments
 from ..text.errors import NotModelled, Rejected, quoted
-from ..text.spelling import parse_float, parse_int, parse_shape, tidy
+from ..text.spelling import parse_float, parse_int, parse_shape
+from ..text.tidying import tidy
 from .flags import add_params
 from .output import tell
 

@@ -34,7 +34,7 @@ COMMANDS = {
     "book": Command("reading", "Build the book. Needs the book extra."),
     "lab": Command("reading", "Open a copy of the chapters in JupyterLab. Any other --name=value is passed to it."),
 }
-_COMPARE_CHIPS = ("sweep", "hunt", "tune")  # as for tile, a second --chip adds to the first
+_COMPARE_CHIPS = ("tile", "sweep", "hunt", "tune")  # for these, a second --chip adds to the first
 _FLAG = r"--[\w-]+"
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from ..ops.declaration import Interface
 from ..search.hunting import Hunt
 from ..search.pacing import DEFAULT_CALLS
+from ..search.ranges import parse_parameters
 from ..search.rows import Search
-from ..search.space import parse_parameters
 from ..search.sweeping import Sweep
 from ..search.tuning import Tuning
 from ..text.display import counted, printable

@@ -3,7 +3,6 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
-from dataclasses import replace
 from typing import Any
 
 from ..hardware.plan import plan_json
@@ -18,7 +17,7 @@ from .output import show
 def tile_flags(parser: ArgumentParser, operator: Interface) -> None:
     add_json(parser)
     parser.add_argument("--strict", action="store_true", help="also exit 1 on a warning, or on what is not checked")
-    add_params(parser, [replace(one, kind="list") if one.name == "chip" else one for one in operator.params])
+    add_params(parser, operator.params)
 
 
 def tile(options: Namespace) -> int:

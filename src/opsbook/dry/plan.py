@@ -72,8 +72,8 @@ class DryPlan(Plan):
     def _elements(self) -> int:
         return self.largest
 
-    def _memory_findings(self) -> Iterator[Finding]:
-        return iter(())  # the run has met them, and knows their lines
+    def _memory_findings(self) -> list[Finding]:
+        return []  # the run has met them, and knows their lines
 
     def _idle(self) -> str:
         working = len(self.schedule.elements_by_core) if isinstance(self.schedule, Written) else self.cores_used

@@ -7,7 +7,7 @@ from typing import Any
 from ..ops import OPERATORS, find_operator
 from ..ops.declaration import Interface, Operator
 from ..search.hunting import Hunt
-from ..search.space import parse_parameters
+from ..search.ranges import parse_parameters
 from ..search.sweeping import Sweep
 from ..search.tuning import Tuning
 from ..text.errors import Rejected, quoted

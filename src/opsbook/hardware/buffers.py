@@ -114,7 +114,10 @@ class LocatedFinding(Finding):
 
 
 def bytes_used(buffers: Iterable[Buffer]) -> int:
-    return sum([buffer.copies * round_up(buffer.size, BLOCK_BYTES) for buffer in buffers])
+    used = 0
+    for buffer in buffers:
+        used += buffer.copies * (buffer.size + -buffer.size % BLOCK_BYTES)  # `allocated`, without its two calls
+    return used
 
 
 def _harm(buffer: Buffer, end: int, used: int, ub_size: int) -> str | None:
@@ -147,27 +150,25 @@ _HARMLESS = {
 }
 
 
-def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> Iterator[Finding]:
-    used = bytes_used(buffers)
+def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> list[Finding]:
+    used, found = bytes_used(buffers), []
     if used > ub_size:
         message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
-        yield Finding("ub_overflow", "error", message, excess=used - ub_size)
-    end = 0
-    for buffer in buffers:
-        allocated = buffer.allocated
-        end += buffer.copies * allocated
-        if buffer.touched is None or buffer.touched <= allocated:
-            continue
-        message = (
-            f"The kernel reaches {buffer.touched:,} bytes into {buffer.name}, "
-            f"{buffer.overrun:,} past its {buffer.allocated:,}."
-        )
-        harm = _harm(buffer, end, used, ub_size)
-        if harm is None and isinstance(buffer, LooseBuffer):
-            code, reason = _HARMLESS[buffer.access]
-            yield Finding("buffer_overrun", "note", f"{message} {reason}", buffer.name, buffer.overrun, code)
-        else:
-            yield Finding("buffer_overrun", "error", f"{message}{harm}", buffer.name, buffer.overrun)
+        found.append(Finding("ub_overflow", "error", message, excess=used - ub_size))
+    for number, buffer in enumerate(buffers):
+        if buffer.touched and buffer.touched > buffer.size and buffer.overrun:
+            found.append(_overrun(buffer, bytes_used(buffers[: number + 1]), used, ub_size))
+    return found
+
+
+def _overrun(buffer: Buffer, end: int, used: int, ub_size: int) -> Finding:
+    reach, excess = buffer.touched, buffer.overrun
+    message = f"The kernel reaches {reach:,} bytes into {buffer.name}, {excess:,} past its {buffer.allocated:,}."
+    harm = _harm(buffer, end, used, ub_size)
+    if harm is None and isinstance(buffer, LooseBuffer):
+        code, reason = _HARMLESS[buffer.access]
+        return Finding("buffer_overrun", "note", f"{message} {reason}", buffer.name, excess, code)
+    return Finding("buffer_overrun", "error", f"{message}{harm}", buffer.name, excess)
 
 
 def wrapped(value: int, dtype: str) -> int:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..text.errors import Rejected, quoted
-from ..text.spelling import tidy
+from ..text.tidying import tidy
 
 
 class Dtype(NamedTuple):

@@ -180,7 +180,8 @@ class Plan(Shown):
     @property
     def ok(self) -> bool:
         """Whether no finding is an error."""
-        return all(found.severity != "error" for found in self._faults_and_notes)
+        found = self._faults_and_notes
+        return not found or found[0].severity != "error"
 
     @property
     def _unchecked(self) -> str:
@@ -202,18 +203,20 @@ class Plan(Shown):
             raise NotModelled(f"the tiles of this {self.template} plan are not modelled")
         return self.schedule.tiles()
 
-    @cached_property
+    @property
     def _faults_and_notes(self) -> list[Finding]:
-        """Every finding but the note on balance, which no verdict has to wait for."""
-        found = [*self._memory_findings(), *self.own_findings]
-        return sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))
+        """Every finding but the note on balance, which no verdict has to wait for. Errors come first."""
+        found = self._memory_findings()
+        found += self.own_findings
+        if len(found) > 1:
+            found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+        return found
 
-    def _memory_findings(self) -> Iterator[Finding]:
-        yield from memory_findings(self.buffers, self.ub_size)
-        if not self.second_phase:
-            return
-        for found in memory_findings(self.second_phase, self.ub_size):
-            yield replace(found, message=f"Second phase: {found.message}", code=f"second_phase_{found.code}")
+    def _memory_findings(self) -> list[Finding]:
+        found = memory_findings(self.buffers, self.ub_size)
+        for later in memory_findings(self.second_phase, self.ub_size) if self.second_phase else ():
+            found.append(replace(later, message=f"Second phase: {later.message}", code=f"second_phase_{later.code}"))
+        return found
 
     def _idle(self) -> str:
         idle = self.cores - self.cores_used

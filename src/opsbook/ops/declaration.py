@@ -96,13 +96,13 @@ class Interface:
             help = "cannot be given as text"
         if parameter.default is parameter.empty:
             example = self.example.get(name, choices[0] if choices else "")
-            return Param(name, reader.kind, help, _dated(example, choices), choices, required=True, reader=reader)
+            return Param(name, reader, help, _dated(example, choices), choices, required=True)
         # A type or a function is shown by its name.
         shown = typed(getattr(parameter.default, "__name__", parameter.default))
         if shown and reader.kind != "flag":
             help = f"{help} (default {shown})".strip()
         default = {shown: parameter.default}
-        return Param(name, reader.kind, help, _dated(shown, choices), choices, False, default, reader)
+        return Param(name, reader, help, _dated(shown, choices), choices, required=False, default=default)
 
     def _choices(self, name: str, reader: Reader) -> tuple[str, ...]:
         usual = FAMILIES if name == "chip" and not reader.choices else reader.choices

@@ -21,14 +21,18 @@ _USUAL_NAMES = {**vars(typing), **vars(collections.abc), "Shape": Shape, "ShapeL
 @dataclass(frozen=True)
 class Param:
     name: str
-    kind: str  # its reader's; or "long" or "code", for text of several lines
+    reader: Reader = field(compare=False)
     help: str
     example: str  # what a panel starts with; for an optional parameter, its default
     choices: tuple[str, ...]
     required: bool
     # The default, by its text. A panel hands that back, and no reader could make a function or a type of it.
     default: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    reader: Reader = field(default=TEXT, compare=False)
+
+    @property
+    def kind(self) -> str:
+        """Its reader's; or "long" or "code", for text of several lines."""
+        return self.reader.kind
 
     def parse(self, text: str) -> Any:
         return self.reader.read(self.name, text)

@@ -47,13 +47,16 @@ class Row:
         """Its errors and warnings."""
         if self.plan is None:
             return [self.crash] if self.crash else []
+        if self.verdict not in ("fails", "suspect"):
+            return []
         return [finding for finding in self.plan._faults_and_notes if finding.severity != "note"]
 
 
 def verdict_of(plan: Plan) -> str:
-    if not plan.ok:
+    severities = [finding.severity for finding in plan._faults_and_notes]
+    if "error" in severities:
         return "fails"
-    if any(finding.severity == "warning" for finding in plan._faults_and_notes):
+    if "warning" in severities:
         return "suspect"
     return "not_modelled" if plan._unchecked else "fits"
 

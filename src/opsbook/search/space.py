@@ -11,7 +11,6 @@ from ..hardware.dtypes import DTYPES, parse_dtype
 from ..ops.params import Param
 from ..text.errors import quoted
 from ..text.spelling import MAX_RANK, parse_choice, typed
-from .ranges import parse_parameters as parse_parameters
 from .ranges import parse_values
 
 # One call: the option that each `OneOf` takes, and the value of each `Numbers`.

@@ -9,8 +9,7 @@ from typing import Any
 
 from .dimensions import dimensions_in
 from .errors import Rejected, quoted
-from .tidying import Unreadable, plain_digits
-from .tidying import tidy as tidy
+from .tidying import Unreadable, plain_digits, tidy
 
 Shape = tuple[int, ...]
 ShapeLike = str | int | Iterable[int]

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from ....text.errors import quoted
-from ....text.spelling import tidy
+from ....text.tidying import tidy
 from ..fields import LEADING_WORDS, MEANINGS, SHOWN_FLOATS, STRUCTS, meanings_of
 
 MAX_TEXT = 100_000
