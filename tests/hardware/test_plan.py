@@ -57,7 +57,7 @@ def test_codes():
 
 
 def test_notes_wait_until_they_are_read(monkeypatch):
-    monkeypatch.setattr("opsbook.ops.selu_grad.tiling.largest", lambda *arguments: pytest.fail("too soon"))
+    monkeypatch.setattr("opsbook.ops.selu_grad.tiling.limit_note", lambda *arguments: pytest.fail("too soon"))
     assert selu_grad.solve([64], "float32").ok
 
 

@@ -15,11 +15,11 @@ VALUE_DEFECTS = {
 }
 CAUSES = {
     "L1": "the last cast advances 64 results a row instead of 128, so later rows get another row's results",
-    "L2": "rows are sought one repeat apart, whatever the stride",
-    "L3": "the NaN test of the scalar reads past its block",
+    "L2": "it looks for each row 256 bytes after the last, whatever the stride is",
+    "L3": "the NaN test of the scalar reads past its 32-byte block",
     "L4": "a counted Compare drops the partial repeat, so the tail of each row is stale",
     "L5": "it steps along a row by the row stride, so all but the first repeat are stale",
-    "L6": "its buffers are sized by rows but filled by repeats, so a cast overwrites its own input",
+    "L6": "its scratch buffers are sized for the rows, but filled in whole repeats, so a cast overwrites its input",
     "L7": "the votes and their weights are laid out with different strides",
     "L8": "rows of results overlap, so a byte can be 2",
     "L9": "the row-at-a-time fallback passes a length of 0, so nothing is written",

@@ -30,7 +30,7 @@ SHRINK_STEP, SHRINK_FLOOR = 128, 512
 
 MEANINGS = {
     "tilingKey": "8 one axis; 0 or 1 broadcast",
-    "blockDim": "blocks launched",
+    "blockDim": "launch blocks",
     "workspace": "bytes of workspace",
     "localMemorySize": "UB less the data cache",
     "dimLen": "elements",

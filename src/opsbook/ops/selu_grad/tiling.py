@@ -35,7 +35,7 @@ MEANINGS = {
     "gradStrides": "strides of gradients; 0 repeats",
     "outStrides": "strides of outputs; 0 repeats",
     "schMode": "0 flat, 1 broadcast",
-    "blockDim": "blocks launched",
+    "blockDim": "launch blocks",
 }
 _FIELDS_AFTER = ("totalElements", "blockFormer", "ubFormer", "schMode", "blockDim")
 

@@ -39,7 +39,7 @@ MEANINGS = {
     "dstType": "2 int8",
     "hasGroup": "0: no group index",
     "tilingKey": "106 float16, 206 bfloat16",
-    "blockDim": "blocks launched",
+    "blockDim": "launch blocks",
     "workspace": "bytes of global memory, untouched",
 }
 
