@@ -43,6 +43,7 @@ sphinx:
     napoleon_use_ivar: true
     napoleon_attr_annotations: false
     toc_object_entries: false
+    nb_merge_streams: true
     nb_render_markdown_format: myst
     # A panel is a form on the site, so the page needs neither require.js nor the widget manager.
     nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]

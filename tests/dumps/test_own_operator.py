@@ -129,7 +129,9 @@ def test_a_mean_over_the_padded_row(dtype, tolerant, plain_gamma):
     report = checked([x, gamma], kernel(x, gamma, over=512), tolerant)
     name, message = fault(report)
     assert name == "scaled"
-    assert float(re.search(r"right times ([\d.]+)\. ", message)[1]) == pytest.approx((512 / 500) ** 0.5, abs=1e-4)
+    assert float(re.search(r"right values times ([\d.]+)\. ", message)[1]) == pytest.approx(
+        (512 / 500) ** 0.5, abs=1e-4
+    )
     assert "all of out" in message
     assert "would pass" not in str(report)
 
@@ -143,7 +145,7 @@ def test_any_factor_of_the_whole(dtype, factor, shape):
     x = drawn(shape, dtype)[0]
     name, message = fault(check(np.add, [x, x], (2 * factor * x.astype(np.float64)).astype(dtype)))
     assert name == "scaled"
-    assert float(re.search(r"right times ([-\d.]+)\. ", message)[1]) == pytest.approx(factor, rel=2e-4)
+    assert float(re.search(r"right values times ([-\d.]+)\. ", message)[1]) == pytest.approx(factor, rel=2e-4)
 
 
 @every_float
@@ -154,7 +156,7 @@ def test_a_row_whose_sum_overflowed(dtype, tolerant, width):
     out = kernel(*inputs)
     out[17] = out[17].astype(np.float32) * 0
     name, message = fault(checked(inputs, out, tolerant))
-    assert (name, "right times 0" in message, "row 17," in message) == ("scaled", True, True)
+    assert (name, "right values times 0" in message, "row 17," in message) == ("scaled", True, True)
     out[17] = 0
     assert fault(checked(inputs, out, tolerant))[0] == "unwritten"
 

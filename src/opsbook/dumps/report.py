@@ -107,6 +107,8 @@ class Report(Shown):
         unknown = sum(self.unknown.values())
         checked = counted(sum(size for _, size in self.counts.values()) - unknown, "element")
         text = f"{checked} within the gate{f', and {unknown:,} not checked' if unknown else ''}."
+        if not self.passed and not self.mismatches:
+            text = f"{text} The rule is stricter than the gate here, and only mismatches at the gate are diagnosed."
         if self.mismatches:
             counts = "; ".join(f"{wrong:,} of {size:,} in {name}" for name, (wrong, size) in self.counts.items())
             text = f"mismatches{'' if self.rule == 'opsbook' else ' at the gate'}: {counts}."
@@ -116,9 +118,11 @@ class Report(Shown):
     def _diagnosis(self) -> Iterable[Block]:
         if 0 < self.gross < self.mismatches:
             text = f"{self.gross:,} of the mismatches; the rest are as small as rounding errors."
-            yield Line(f"{text} {' '.join(self.location)}", "Gross fault", "error")
+            place = " ".join(self.location)
+            said_below = any(symptom.message.endswith(place) for symptom in self.symptoms)
+            yield Line(text if said_below else f"{text} {place}", "Gross fault", "error")
         for name, message in self.explanations:
-            label = f"Reproduced by {name}, but for what follows" if self.partly else f"Reproduced by {name}"
+            label = f"Reproduced by {name}, except for what follows" if self.partly else f"Reproduced by {name}"
             yield Line(message, label, "warning")
         for symptom in self.symptoms:
             yield Line(symptom.message, f"Symptom {symptom.name}", "warning")

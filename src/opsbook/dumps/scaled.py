@@ -27,7 +27,8 @@ class Scale(Pattern):
 
     def words(self, part: Part) -> str:
         """`factor_words` ends any but the first, once every piece is in."""
-        return "are right times" if self.factors.any() else "are right times 0: zeros, with the right values' signs"
+        words = "are the right values times"
+        return words if self.factors.any() else f"{words} 0: zeros that keep their signs"
 
     def after(self, part: Part) -> None:
         return None

@@ -142,8 +142,12 @@ class Symptoms:
             words += f": {_tile_words(group.tiles)}"
         if group.factors:
             words += f" {factor_words(group.factors, dtype)}"
-        whole = group.covered >= math.prod(shape)
-        place = f"That is true of all of {name}." if whole else " ".join(group.where.sentences(brief=True))
+        if group.covered < math.prod(shape):
+            place = " ".join(group.where.sentences(brief=True))
+        elif group.where.count < math.prod(shape):
+            place = f"That is true of all of {name}, though it happens to leave some elements right."
+        else:
+            place = f"That is true of all of {name}."
         return f"{counted(group.where.count, 'wrong element')} of {name} {words}. {place}"
 
     def _matched(self, name: str) -> Iterator[Symptom]:
