@@ -11,14 +11,15 @@ from ....numerics.formats import Array
 from ...checking import Expected, Judging, Rule
 from ...variant import Change
 from .. import kernel
+from ..definition import reference
 from . import fast
 from .call import SwigluCall, run
-from .rescaled import rescaled
 
 # Room for another exp or division. A few float32 ulps of 127 are about 3e-5.
 Y_SLACK = 1e-3
 SCALE_RTOL = 4e-6
 SILU_RTOL = 2.0**-20
+_HALF_A_STEP = 0.502  # with room for float32's roundings
 
 
 def _around(y: Array, scale: Array, t: Array, rounding: np.ufunc) -> tuple[Expected, Expected]:
@@ -133,6 +134,17 @@ def vary(
 def _floors(call: SwigluCall) -> Iterator[Change]:
     """Any kernel can clamp its maximum, but only a call for the 950 can ask for that."""
     yield Change({"least_maximum": kernel.FLOOR}, "set floor to accept it" if call.on_950 else "")
+
+
+def rescaled(call: SwigluCall, operands: Sequence[Array], outputs: Sequence[Array]) -> tuple[Array, Array]:
+    """The rows whose y is all silu(a) * b over the output's own scale, rounded to nearest and saturated."""
+    y, scale = outputs
+    values = reference(operands[0])
+    steps = np.where(values == 0, 0, values / scale[:, None])
+    near = (np.abs(y - steps.clip(-128, 127)) <= _HALF_A_STEP) | ((y == -127) & (steps < -127))
+    # A scale that wipes out a whole row says nothing.
+    fits = near.all(axis=1) & (scale > 0) & (y.any(axis=1) | ~values.any(axis=1))
+    return fits[:, None], fits
 
 
 JUDGING = Judging(
