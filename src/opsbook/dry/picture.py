@@ -90,7 +90,7 @@ def written_map(written: Written, title: str) -> Picture:
             left += width
     order = "left to right"
     if rows > 1:
-        order = f"rows of {written.overlay.pitch:,} bytes run left to right, columns downward"
+        order = f"in rows of {written.overlay.pitch:,} bytes, drawn on its side: the first row is at the left"
     words = f"{title} ({order}). The shade of blue changes with the core."
     key = [
         f'<span style="margin-right:12px"><b style="color:{paint.colour}">&#9632;</b> {paint.meaning}</span>'

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..hardware.buffers import Buffer, Finding, bytes_used
-from ..hardware.pictures import Fields
+from ..hardware.pictures import Fields, folded_if_long
 from ..hardware.plan import Load, Plan
 from ..hardware.schedules import Tile
 from ..text.display import Block, Line
@@ -97,4 +97,4 @@ class DryPlan(Plan):
             yield written_map(self.schedule, f"{self.tensor} {list(self.view)}, written {self._launched()}")
         yield from self._ub()
         if self.fields:
-            yield Fields(self.fields, self.meanings, may_fold=True)
+            yield folded_if_long(Fields(self.fields, self.meanings), len(self.fields))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from ..text.display import PALETTE, TONES, Block, Picture, Table, counted
+from ..text.display import PALETTE, TONES, Block, Folded, Picture, Table, counted
 from ..text.spelling import Shape
 from .buffers import Buffer, bytes_used, memory_findings, with_offsets
 from .integers import ceil_div
@@ -180,7 +180,7 @@ def tile_map(schedule: RegularSchedule, view: Shape, launched: str, passes: Shap
     if isinstance(schedule, GridSchedule):
         extent, step = schedule.shares[0].extent, schedule.shares[0].tile
         tile, tiles = step, math.prod(schedule.shares[0].passes)
-        order = "rows run left to right, columns downward" if len(view) > 1 else "left to right"
+        order = "drawn on its side: the first row is at the left" if len(view) > 1 else "left to right"
     else:
         tile, tiles = schedule.tile, min(schedule.per_core, schedule.tile_count)
         extent, step, order = (tiles,), (1,), "tile after tile"
@@ -196,7 +196,7 @@ def tile_map(schedule: RegularSchedule, view: Shape, launched: str, passes: Shap
             free = left + 0.124
     whole = f"The tensor {list(view)} {launched} ({order}):"
     size = list(tile) if len(tile) == len(view) else f"{counted(tile[0], 'row')} by {counted(tile[1], 'column')}"
-    part = f"The first one's part, in {counted(tiles, 'tile')} of up to {size}:"
+    part = f"The first core's part, in {counted(tiles, 'tile')} of up to {size}:"
     return Picture(caption(whole) + svg(whole, MAP_HEIGHT + 16, shapes) + caption(part) + _ruled(extent, step, part))
 
 
@@ -206,10 +206,9 @@ def field_text(value: Any) -> str:
 
 
 class Fields(Table):
-    """A tiling's fields and their meanings. In HTML they flow into columns, and many may fold away."""
+    """A tiling's fields and their meanings. In HTML they flow into columns, to keep a plan short."""
 
-    def __init__(self, fields: Mapping[str, Any], meanings: Mapping[str, str], *, may_fold: bool = False) -> None:
-        self._folded = may_fold and len(fields) > _FEW_FIELDS
+    def __init__(self, fields: Mapping[str, Any], meanings: Mapping[str, str]) -> None:
         rows = ((str(name), field_text(value), meanings.get(name, "")) for name, value in fields.items())
         shown = 3 if meanings else 2
         super().__init__(("field", "value", "meaning")[:shown], (row[:shown] for row in rows))
@@ -222,8 +221,8 @@ class Fields(Table):
             for name, value, *meaning in self._lines[1:]
         )
         style = "columns:3 150px;margin:10px 0;line-height:1.2;font-size:13px;overflow-wrap:anywhere"
-        table = f'<div style="{style}">{cells}</div>'
-        if not self._folded:
-            return table
-        summary = f"The {len(self._lines) - 1} fields of the tiling"
-        return f'<details style="margin:8px 0"><summary style="cursor:pointer">{summary}</summary>{table}</details>'
+        return f'<div style="{style}">{cells}</div>'
+
+
+def folded_if_long(table: Table, fields: int) -> Block:
+    return Folded(table, f"The {fields} fields of the tiling") if fields > _FEW_FIELDS else table

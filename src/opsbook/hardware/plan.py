@@ -13,7 +13,7 @@ from ..text.spelling import Shape, ShapeLike, parse_shape, typed
 from . import chips
 from .buffers import Buffer, Finding, bytes_used, memory_findings, range_findings, with_offsets, worked_out_size
 from .integers import ceil_div
-from .pictures import Fields, tile_map, ub_blocks
+from .pictures import Fields, folded_if_long, tile_map, ub_blocks
 from .schedules import GridSchedule, RegularSchedule, Schedule, Tile, dealt
 
 _SEVERITIES = ("error", "warning", "note")
@@ -280,7 +280,7 @@ class Plan(Shown):
         if isinstance(self.schedule, RegularSchedule):
             yield tile_map(self.schedule, self.view, self._launched(), self.passes)
         if self.fields:
-            yield Fields(self.fields, self.meanings, may_fold=True)
+            yield folded_if_long(Fields(self.fields, self.meanings), len(self.fields))
         if self.test_string:
             yield Verbatim(self.test_string, "Test string")
 

@@ -148,7 +148,7 @@ def tile_curve(op: Interface, call: Mapping[str, Any], plan: Plan) -> Curve | No
     if survey is None:
         return None
     plots = _memory_plot(survey) + _count_plot(survey)
-    key = f"{_size(survey.current, plan)}, of 0 to {survey.top:,} from left to right. {_limit_sentence(survey)}"
+    key = f"{_size(survey.current, plan)}, on a scale from 0 to {survey.top:,}. {_limit_sentence(survey)}"
     if plots:
         key += " The plots show a sample of the tiles: a ring for this one, and a red dot for each that fails."
         plots = f'<div style="display:flex;flex-wrap:wrap;gap:4px 20px">{plots}</div>'

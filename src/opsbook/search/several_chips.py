@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..hardware.chips import parse_chips
-from ..hardware.pictures import field_text, ub_picture
+from ..hardware.pictures import field_text, folded_if_long, ub_picture
 from ..ops.declaration import Interface
 from ..text.display import Block, Line, Picture, Shown
 from ..text.errors import NotModelled, Rejected
@@ -46,7 +46,7 @@ class Sides(Shown):
         if any(sizes.values()):
             yield side_by_side("bytes of buffer", sizes)
         if any(fields.values()):
-            yield side_by_side("field", fields)
+            yield folded_if_long(side_by_side("field", fields), len(set().union(*fields.values())))
 
 
 def _every_reason(rows: Mapping[str, Row]) -> Exception:

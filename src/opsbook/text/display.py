@@ -74,6 +74,21 @@ class Picture:
         return self.markup
 
 
+@dataclass(frozen=True)
+class Folded:
+    """A block that a page shows only when its title is clicked. A terminal always shows it."""
+
+    block: Block
+    title: str
+
+    def text(self) -> str:
+        return f"\n{self.block.text()}\n"
+
+    def html(self) -> str:
+        summary = f'<summary style="cursor:pointer">{escape(self.title)}</summary>'
+        return f'<details style="margin:8px 0">{summary}{self.block.html()}</details>'
+
+
 class Shown:
     """Gives a result its `str` and its notebook display."""
 

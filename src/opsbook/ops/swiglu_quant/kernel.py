@@ -47,7 +47,7 @@ def to_int8(t: Array) -> Array:
 
 
 def reciprocal(multiplier: Array, divide: Divide = np.divide) -> Array:
-    """Which NaN a maximum keeps is up to the CPU, so all become the same one."""
+    """The scale. A NaN has many bit patterns, and CPUs differ in which they keep, so all are made the same."""
     scale = divide(np.ones_like(multiplier), multiplier)
     scale[np.isnan(scale)] = np.nan
     return scale

@@ -80,7 +80,7 @@ def _tile_caption(shape: Shape, dtype: str, mode: str) -> list[Line]:
     except (Rejected, NotModelled) as error:
         return [panel.input_line(SHAPES, shape, count), Line(str(error), "Shape not checked", "warning")]
     if not findings:
-        return [panel.input_line(SHAPES, shape, f"{count} No fault is known for this shape.")]
+        return [panel.input_line(SHAPES, shape, f"{count} This shape adds no known fault of its own.")]
     faults = [Line(finding.message, "", finding.severity) for finding in findings]
     return [panel.input_line(SHAPES, shape, f"{count} That leaves out the faults of this shape:"), *faults]
 

@@ -16,8 +16,8 @@ from .call import run
 from .checking import VARIANTS
 
 ABOUT = (
-    "Each row of the output has one scale. Upstream's test compares the kernel's with an expected one, the golden, "
-    "which it computes in float16. Here both are compared with the exact scale. Where the golden's own error is above "
+    "Each row of the output has one scale. Upstream's first test compared it with an expected one, the golden, "
+    "which it computed in float16. Here both are compared with the exact scale. Where the golden's own error is above "
     "the dashed line, the test fails a correct kernel. Try the data heavy_tailed, and uniform, which that test uses."
 )
 SHAPES = {
