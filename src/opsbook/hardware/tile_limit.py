@@ -14,7 +14,7 @@ from .integers import round_down
 from .plan import Plan, largest_tile_note
 
 MOST_TILES = 4096  # that one walk tries, so that a plan shows itself at once
-NOT_ABOVE_HOSTS = "Tiles above the host's were not tried in turn, and some of them may fit."
+NOT_ABOVE_HOSTS = "Tiles larger than the host's were not searched, and some of them may fit."
 _MEMORY_KINDS = ("ub_overflow", "buffer_overrun")
 
 

@@ -45,7 +45,7 @@ class GenericFields:
     subNumForScale: Annotated[int, "algorithm 2's threshold, as 16 bits"]
     subNumForFP16Scale: Annotated[int, "the same, as 32 bits"]
     dstTypeMax: Annotated[float, "algorithm 2's target; 0 means 6"]
-    invDstTypeMax: Annotated[float, "1 over that target"]
+    invDstTypeMax: Annotated[float, "1 over algorithm 2's target"]
     maxLowBound: Annotated[float, "floor under a block's maximum"]
 
 

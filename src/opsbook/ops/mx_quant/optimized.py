@@ -51,7 +51,7 @@ class OptimizedFields:
     blockCountPerBatch: Annotated[int, "tasks for one outer index"] = 0
     scaleRowCountPerBatch: Annotated[int, "scale rows for one outer index"] = 0
     subNumForScale: Annotated[int, "algorithm 2's threshold, as 16 bits"]
-    invDstTypeMax: Annotated[float, "1 over that target"]
+    invDstTypeMax: Annotated[float, "1 over algorithm 2's target"]
     maxLowBound: Annotated[float, "floor under a block's maximum"]
 
 

@@ -46,7 +46,7 @@ class TailFields:
     rowTailLen: Annotated[int, "rows of the last core down"]
     maxUbBlockNum: Annotated[int, "32-element blocks that a tile may hold"]
     dstTypeMax: Annotated[float, "algorithm 2's target; 0 means 6"]
-    invDstTypeMax: Annotated[float, "1 over that target"]
+    invDstTypeMax: Annotated[float, "1 over algorithm 2's target"]
     maxLowBound: Annotated[float, "floor under a block's maximum"]
 
 

@@ -166,7 +166,7 @@ def outcome(traced: Trace) -> Line:
     if traced.status != SUCCESS:
         return Line(f"refused with {traced.status} ({traced.code}). {refusal(traced)}.", traced.chip, "error")
     if traced.no_kernel:
-        body = f"passes the checks, but {traced.compute} has no kernel: expect {STATUS_CODES[INNER_NULL]} later."
+        body = f"passes the checks, but {traced.compute} has no kernel: expect error {STATUS_CODES[INNER_NULL]} later."
         return Line(body, traced.chip, "warning")
     work = f"computed in {traced.compute} on {traced.unit}" if traced.compute else "empty, so no kernel runs"
     return Line(f"{SUCCESS}, {work}.", traced.chip, "good")

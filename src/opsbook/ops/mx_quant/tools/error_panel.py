@@ -21,7 +21,7 @@ ABOUT = (
     "try scale_alg 2 with float4_e2m1, or 1 with a float8. The input's dtype makes only a small difference."
 )
 SHAPES = {
-    "48,3072": "enough elements to fill every line.",
+    "48,3072": "enough elements to show the whole pattern.",
     "256,2": "only two elements share each scale.",
     "1,32": "one MX block of the default size.",
 }
