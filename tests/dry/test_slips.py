@@ -18,6 +18,9 @@ OTHER = DryRun().input("other", [8], "int8")
         (lambda c, t: t.x.__setitem__(0, 1), "has no data"),
         (lambda c, t: list(t.x), "has no data"),
         (lambda c, t: 1 if t.x[0] else 0, "has no data"),
+        (lambda c, t: t.x[0] == 0, "has no data"),
+        (lambda c, t: t.a[0] != 1.5, "has no data"),
+        (lambda c, t: t.a[0] > 0, "has no data"),
         (lambda c, t: t.x.view("float17"), "unknown dtype"),
         (lambda c, t: c.init_buffer("c", 32, "flaot"), "unknown dtype"),
         (lambda c, t: c.init_buffer(32, "c", "int8"), "name must be text"),
@@ -147,3 +150,46 @@ def test_a_second_launch_says_that_the_first_is_no_part_of_it():
     x = run.input("x", [8], "int8")
     assert not run.launch(lambda core: core.write(x, 9), 1).ok
     assert "launched before" in run.launch(lambda core: core.write(x, 8), 1).notes[0]
+
+
+def test_tensors_can_still_be_told_apart_and_be_keys():
+    run = DryRun()
+    x, y = run.input("x", [8], "int8"), run.output("y", [8], "int8")
+    assert [None, x, y].index(y) == 2
+    assert {x: "in", y: "out"}[y] == "out"
+
+
+def test_a_fault_is_not_lost_because_the_first_pass_used_up_an_iterator():
+    run = DryRun()
+    x, offsets = run.input("x", [40], "int8"), iter(range(41))
+
+    def kernel(core):
+        for at in offsets:
+            core.write(x[at])
+
+    with pytest.raises(ValueError, match="called again for the same core"):
+        run.launch(kernel, 4)
+
+
+def test_a_long_run_says_that_its_findings_may_come_from_a_value_that_is_carried_over():
+    plan = carries_over(2**30 + 1)
+    assert faults(plan) == {("gm_write_outside", "y")}
+    assert "only if no core.range carries a value over" in plan.notes[0]
+    assert not carries_over(2**30).notes
+
+
+@pytest.mark.parametrize("use", ["step", "divisor", "blocks"])
+def test_a_run_that_ends_on_a_zero_names_the_wrap_that_made_it(use):
+    def narrow(n):
+        run = DryRun()
+        run.input("x", [n], "int8")
+        tile = run.uint8(n, "tile")
+
+        def kernel(core):
+            return n // tile if use == "divisor" else core.range(0, n, tile)
+
+        return run.launch(kernel, tile if use == "blocks" else 1)
+
+    with pytest.raises((Rejected, ZeroDivisionError), match=r"Before that, at line \d+ in the host, tile reaches 256"):
+        narrow(256)
+    assert str(search.hunt(narrow, n=[255, 256])).count("tile reaches 256") == 1

@@ -80,6 +80,13 @@ class Log:
         for (code, subject), entry in other.entries.items():
             self.add(code, subject, entry.describe, excess=entry.excess, where=entry.where)
 
+    def earlier_wrap(self) -> str:
+        """A sentence to add to the message of an error that ends the run. It is empty if no value has wrapped."""
+        for (code, _), entry in self.entries.items():
+            if code not in SEVERITIES:
+                return f". Before that, at line {entry.where.number} {entry.describe().rstrip('.')}"
+        return ""
+
     def findings(self, ignore: Collection[str]) -> list[Finding]:
         found: list[Finding] = []
         for (code, subject), entry in self.entries.items():

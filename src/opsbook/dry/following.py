@@ -25,6 +25,10 @@ CARRIES_OVER = (
     "the body of a core.range seems to carry a value over from one turn to the next. A long run skips turns, and would "
     "be misjudged. Work each offset and count out from the loop's own value"
 )
+IF_IT_CARRIES_OVER = (
+    "Turns were skipped, so these findings hold only if no core.range carries a value over from one turn to the next, "
+    "as `left -= count` does. Work each offset and count out from the loop's own value."
+)
 
 
 @dataclass

@@ -15,7 +15,7 @@ from ..text.errors import ImpossibleSize, Malformed, Rejected, quoted
 from ..text.spelling import Shape, ShapeLike
 from .core import Core
 from .findings import Log, codes_to_ignore, readers_line, slip, whole
-from .following import DEFAULT_STEPS, Trace, current_allowance
+from .following import DEFAULT_STEPS, IF_IT_CARRIES_OVER, Trace, current_allowance
 from .passes import Launch
 from .plan import DryPlan, shown_buffers
 from .tensors import GlobalMemory, Tensor, dtype_named
@@ -138,7 +138,8 @@ class DryRun:
         if not callable(kernel):
             raise slip(f"the kernel must be a function that takes a core, not {quoted(kernel)}")
         if blocks < 1:
-            raise ImpossibleSize(f"{readers_line()}: a kernel is launched on at least 1 block, not {blocks:,}")
+            message = f"a kernel is launched on at least 1 block, not {blocks:,}"
+            raise ImpossibleSize(f"{readers_line()}: {message}{self._host_log.earlier_wrap()}")
         limit = min(self._steps, current_allowance().steps or self._steps)
         launch = Launch(partial(self._follow, kernel, blocks), blocks, limit)
         launch.log.merge(self._host_log)
@@ -150,6 +151,8 @@ class DryRun:
         faults = [found.kind for found in findings if found.severity != "note"]
         if "field_overflow" in faults and len(faults) > 1:
             notes.append("The other findings may follow from a value that wraps, so mend that first.")
+        elif faults and "field_overflow" not in faults and launch.skipped_a_turn:
+            notes.append(IF_IT_CARRIES_OVER)
         if launch.unchecked:
             findings.append(Finding("not_modelled", "note", launch.unchecked, code="partly_checked"))
         self._launches += 1
@@ -189,6 +192,10 @@ class DryRun:
         self._trace = trace
         try:
             result = kernel(Core(index, blocks, self._chip, self.ub_size, self._tensors, trace))
+        except (ImpossibleSize, ZeroDivisionError) as error:  # no plan will show the wrap that may have made the 0
+            if wrap := trace.log.earlier_wrap() or self._host_log.earlier_wrap():
+                error.args = (f"{error}{wrap}",)
+            raise
         finally:
             self._trace = None
         if inspect.isgenerator(result) or inspect.iscoroutine(result):

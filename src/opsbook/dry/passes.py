@@ -84,7 +84,7 @@ class Launch:
             except OutOfSteps:
                 self._charge(self._limit)
         sharing.check_syncs(trace, self._blocks, cores, self.log)
-        if self.log.entries and self._ends and self.traces != [self._ends]:
+        if self._ends and self.traces != [self._ends] and (self.log.entries or self._ends.log.entries):
             self._require_repeatable(self._ends)
 
     def _overlay(self, trace: Trace, tensors: Sequence[GlobalMemory], shown: GlobalMemory) -> Written:
@@ -110,6 +110,11 @@ class Launch:
                 "the kernel did something else when it was called again for the same core. Work everything out from "
                 "core.index, and change no variable outside the kernel"
             )
+
+    @property
+    def skipped_a_turn(self) -> bool:
+        """Whether some findings may come from a pass that left turns out."""
+        return self.traces[0].skipped > 0
 
     @property
     def unchecked(self) -> str:

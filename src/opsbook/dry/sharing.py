@@ -1,5 +1,6 @@
 """What can go wrong between cores. Most of it shows only when every core has been followed to its end."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -26,10 +27,13 @@ def overlay_of(tensor: GlobalMemory, accesses: Accesses, most_work: int) -> Over
 def racing_writes(tags: Sequence[Tag]) -> tuple[Access, Access] | None:
     """Two cores race if they write one byte with no sync_all between, unless both writes are atomic."""
     writes = sorted({access for access, _ in tags if access.kind != "read"})
+    between_syncs: dict[int, list[Access]] = defaultdict(list)
+    for write in writes:
+        between_syncs[write.syncs].append(write)
     plain = [write for write in writes if write.kind == "write"]
     for first in plain:
-        for second in writes:
-            if first.core != second.core and first.syncs == second.syncs:
+        for second in between_syncs[first.syncs]:
+            if first.core != second.core:
                 return first, second
     return None
 
@@ -38,10 +42,13 @@ def unsynced_read(tags: Sequence[Tag]) -> Access | None:
     """A core may read what it has written itself, and what any core wrote before an earlier sync_all."""
     writes = [tag for tag in tags if tag.access.kind != "read"]
     first_sync = min((write.access.syncs for write in writes), default=None)
+    first_step: dict[int, int] = {}  # of each core's writes
+    for write, step in writes:
+        first_step[write.core] = min(step, first_step.get(write.core, step))
     for read, step in tags:
         if read.kind != "read" or (first_sync is not None and first_sync < read.syncs):
             continue
-        if not any(write.access.core == read.core and write.step < step for write in writes):
+        if read.core not in first_step or first_step[read.core] >= step:
             return read
     return None
 

@@ -1,6 +1,7 @@
 """Tensors and buffers without their data: a name, a size, and places within them."""
 
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any, Literal, NamedTuple, NoReturn
 
 from ..hardware.buffers import Buffer
@@ -114,7 +115,14 @@ class Tensor:
     def _has_no_data(self, *arguments: object) -> NoReturn:
         raise slip(f"{self.memory.name} has no data in a dry run. Use core.read for GetValue, core.write for SetValue")
 
-    __setitem__ = __iter__ = __bool__ = _has_no_data
+    __setitem__ = __iter__ = __bool__ = __lt__ = __le__ = __gt__ = __ge__ = _has_no_data
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Number):  # `if x[i] == 0` would be false, and its branch would never be followed
+            self._has_no_data()
+        return self is other
+
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"<{self.memory.name} from byte {self.start}>"
