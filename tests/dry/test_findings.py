@@ -232,7 +232,8 @@ def test_a_finding_says_where_and_what_and_is_the_worst_of_its_kind(launched):
 def test_a_hole_names_the_write_beside_it(launched):
     plan = launched(lambda core, t: core.data_copy(t.y[32 * core.index], t.a, 31), blocks=2, whole=False)
     message = finding(plan, "unwritten").message
-    assert "no core writes bytes 96 to 127 (elements 24 to 31) of y, which data_copy on core 0 stops" in message
+    assert "no core writes bytes 96 to 127 (elements 24 to 31) of y." in message
+    assert "data_copy on core 0, which ends just before them" in message
     assert "64 of its 256 bytes" in message
 
 

@@ -163,7 +163,7 @@ def test_a_search_counts_a_partly_checked_call_as_not_modelled():
     assert "Not looked for: unwritten" in str(swept)
     hunted = search.hunt(negate, n=[1000, 2**34])
     assert (hunted.exhaustive, hunted.counts["not_modelled"]) == (True, 1)
-    assert "no proof: some were only partly checked" in str(hunted) and "did not look for unwritten" in str(hunted)
+    assert "no proof: some were only partly checked" in str(hunted) and "every core: unwritten" in str(hunted)
     assert "every point was tried" in str(search.hunt(negate, n=range(1, 100)))
     assert not search.hunt(negate, n=[2**34])
 

@@ -72,11 +72,12 @@ def _check_holes(tensor: GlobalMemory, accesses: Accesses, overlay: Overlay[Tag]
     total, (start, stop) = sum(hole.size for hole in holes), overlay.first_bytes(holes[0])
     sentence, where = f"no core writes {tensor.describe(start, stop)}", tensor.declared
     # The write that borders on a hole is usually the one that is too short.
-    for byte, words in ((start - 1, "stops just before"), (stop, "starts just after")):
+    for byte, words in ((start - 1, "ends just before them"), (stop, "starts just after them")):
         beside = [(access, origin) for (pieces, access), origin in accesses.items() if pieces.holds(byte)]
         if beside:
             access, origin = beside[0]
-            sentence, where = f"{sentence}, which {origin.call} on core {access.core} {words}", origin.where
+            sentence += f". The nearest write is {origin.call} on core {access.core}, which {words}"
+            where = origin.where
             break
     sentence += f". In all, that leaves {total:,} of its {counted(tensor.size, 'byte')} unwritten."
     log.add("unwritten", tensor.name, lambda: sentence, excess=total, where=where)

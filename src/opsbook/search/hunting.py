@@ -239,8 +239,8 @@ class Hunt(Search):
         if self._partly_checked:
             yield Line(
                 f"{counted(self._partly_checked, 'call')} would have taken too many steps, and count above as not "
-                "modelled unless they have a finding. Of those it followed only "
-                f"{ENDS}, and did not look for {NEED_EVERY_CORE} or unequal counts of sync_all.",
+                f"modelled unless they have a finding. Of those it followed only {ENDS}. It did not look for the "
+                f"findings that need every core: {NEED_EVERY_CORE}, and unequal counts of sync_all.",
                 "Partly checked",
                 "note",
             )

@@ -86,7 +86,7 @@ def _comparison(sides: Sequence[str], points: Sequence[list[Row]]) -> Line:
     text = f"the verdict differs at {len(points) - len(same):,} of {counted(len(points), 'point')}"
     retiled = sum(len({str(row.plan and row.plan.fields) for row in rows}) > 1 for rows in same)
     if retiled:
-        text += f"; at {retiled:,} more, only the fields do"
+        text += f"; at {retiled:,} more, only the tiling's fields differ"
     return Line(f"{text}.", " against ".join(sides), "warning" if len(same) < len(points) else "note")
 
 

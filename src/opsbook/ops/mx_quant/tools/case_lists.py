@@ -135,7 +135,7 @@ LISTING = Listing(
             lambda x: _bulk(x) == 0,
         ),
         "no_tiny_block": BlindSpot(
-            "No MX block is all below 2^-110, near which scale codes stop at 0 and implementations part ways.",
+            "No MX block is all below 2^-110, near which scale codes stop at 0 and implementations differ.",
             lambda x: x.values is None or (0 < _bulk(x) < 2.0**-110 and x.dtype != "float16"),
         ),
         "no_nan_or_inf": BlindSpot(

@@ -108,7 +108,8 @@ def _explain_one(text: str) -> Explanation:
     else:
         summary = f"Shape {list(call['shape'])} gives these numbers with {_summary(choices)}."
         if struct == "tail_axis":
-            summary += f" The field that tells the revisions apart is maxUbBlockNum, {fields.get('maxUbBlockNum', 'which is missing')}."
+            budget = fields.get("maxUbBlockNum", "which is missing")
+            summary += f" The field that tells the revisions apart is maxUbBlockNum, {budget}."
     # The command leaves out the cores and the UB's size where they are the chip's own.
     unusual = {name: value for name, value in call.items() if name not in USUAL or value != USUAL[name]}
     command = Interface("mx_quant", solve).command(solve(**unusual, **choices[0]).arguments)

@@ -82,7 +82,7 @@ LISTING = Listing(
             lambda g, o: o.greatest > 0,
         ),
         "no_cancellation": BlindSpot(
-            "A float outputs never comes near -1.758, where adding scale times alpha cancels.",
+            "In floats, the input outputs never comes near -1.758, where adding scale times alpha cancels.",
             lambda g, o: not is_integer(o.dtype) and o.reaches(-1.8, -1.7),
         ),
         "no_large_int32": BlindSpot(
