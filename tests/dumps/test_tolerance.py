@@ -154,3 +154,22 @@ def test_every_other_doubt_is_a_warning_too():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert_matches("remainder", [np.int32([5, 5]), 3], np.int32([2, 2]))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_rule_that_lets_a_nan_through_does_not_do_so_in_silence(value):
+    actual = X.copy()
+    actual[3, 5] = value  # one in 3,840, and the rule allows one in 1,000
+    with pytest.warns(UserWarning, match="out has a NaN or an Inf on one side alone"):
+        assert_matches(same, X, actual, rule="double_thousandth")
+    assert_matches(same, actual, actual, rule="double_thousandth")
+
+
+def test_a_tolerance_that_a_rule_overrides_is_not_dropped_in_silence():
+    x = X.astype(np.float32)
+    actual = x.copy()
+    actual[3, 5] *= np.float32(1.0001)
+    with pytest.warns(UserWarning, match="1 element of out would fail rtol=1e-06, but mixed_tolerance gives"):
+        assert_matches(same, x, actual, rule="mixed_tolerance", rtol=1e-6)
+    assert_matches(same, x, actual, rule="mixed_tolerance", rtol=1e-3)
+    assert_matches(same, x, actual, rule="mixed_tolerance")

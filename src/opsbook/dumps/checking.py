@@ -17,6 +17,7 @@ from ..numerics.progress import Progress, silently
 from ..ops import find_operator
 from ..ops.inferred_call import Case, case_of, own_case
 from ..ops.own_reference import FunctionCall, Held, takes
+from ..text.display import counted
 from ..text.errors import Rejected
 from ..text.spelling import parse_choice
 from .comparing import Comparison, Piece
@@ -49,6 +50,12 @@ def _rule_notes(plain: Comparison, totals: Totals, rule: str, passed: bool) -> I
         if passed and loose and zeros_would_pass(plain, number, decider):
             limit = plain.tolerance if decider == "opsbook" else decider
             yield f"{WARNING}All zeros would pass too: {limit} cannot tell the right values of {name} from zeros."
+        if passed and (wrong := totals.wrong.counts[number]):
+            if totals.largest[number].absolute == math.inf:
+                yield f"{WARNING}{name} has a NaN or an Inf on one side alone, which {rule} lets through."
+            elif plain.tolerance is not None and takes_tolerance(dtype):
+                failing = f"{counted(wrong, 'element')} of {name} would fail {plain.tolerance}"
+                yield f"{WARNING}{failing}, but {rule} gives the verdict. To hold them to it, choose no rule."
 
 
 def _failure_notes(case: Case, plain: Comparison, diagnosis: Diagnosis) -> Iterator[str]:
@@ -192,8 +199,9 @@ def check(
 def assert_matches(op: str | Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> None:
     """``check``, for a test: a failure raises an ``AssertionError`` that holds the whole report.
 
-    Whatever puts a pass in doubt is raised as a ``UserWarning``: that zeros would pass too, that some elements were
-    not checked, or that the verdict rests on an inferred dtype.
+    Whatever puts a pass in doubt is raised as a ``UserWarning``: that zeros would pass too, that the rule lets
+    through a NaN or what fails your tolerance, that some elements were not checked, or that the verdict rests on an
+    inferred dtype.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
     report = check(op, inputs, outputs, **options)
