@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import BF16
 
-from opsbook import DryRun, check
+from opsbook import DryRun, Rejected, check
 from opsbook.ops import mx_quant, selu_grad, swiglu_quant
 
 RTOL = {np.float32: 1e-5, np.float16: 2e-3, BF16: 1e-2}
@@ -292,3 +292,11 @@ def test_a_dry_run_names_the_core_or_says_that_none_wrote():
     out = values.copy()
     out[12] = out[10]
     assert "tile 2 of core 1 holds tile 0 of core 1" in check(np.positive, values, out, plan=plan).symptoms[0].message
+
+
+def test_a_batch_of_no_rows_may_have_outputs_of_several_shapes():
+    x = np.zeros((0, 8), np.float32)
+    report = check(lambda x: (x, x.sum(axis=-1)), x, [x, np.zeros(0, np.float32)], rtol=1e-3)
+    assert report.passed and report.counts == {"out0": (0, 0), "out1": (0, 0)}
+    with pytest.raises(Rejected, match="out1 must have"):
+        check(lambda x: (x, x.sum(axis=-1)), x, [x, np.zeros(3, np.float32)])

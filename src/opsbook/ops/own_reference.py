@@ -97,7 +97,7 @@ class FunctionCall(Call):
         self.outputs = tuple(map(partial(self._output, shape), names, self._results, outputs))
         first = self.outputs[0].shape
         self._by_rows = any(output.shape != first for output in self.outputs)
-        if self._by_rows:
+        if self._by_rows and any(math.prod(output.shape) for output in self.outputs):
             if not all(output.shape[:1] == first[:1] and math.prod(output.shape) for output in self.outputs):
                 raise Rejected("outputs that do not share their first dimension must be checked one at a time")
             self.granules = {axis - len(first): first[axis] for axis in range(1, len(first))}
