@@ -227,7 +227,8 @@ def test_the_knob(call):
 )
 def test_the_largest_tile_is_a_value_of_tile(call, limit):
     plan = mx_quant.solve(**call)
-    assert plan.notes[-1] == f"The largest tile that would have fitted is {limit}."
+    caveat = "" if plan.ok else " Tiles larger than the host's were not searched, and some of them may fit."
+    assert plan.notes[-1] == f"The largest tile that would have fitted is {limit}.{caveat}"
     tile = int(limit.split()[0].replace(",", ""))
     assert mx_quant.solve(**call, tile=tile).ok
     assert not mx_quant.solve(**call, tile=tile + plan.knob.step).ok

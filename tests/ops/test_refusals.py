@@ -11,7 +11,7 @@ CALLS = [
     # The routine checks no stride and no length. Its graph operators take no int64 LT.
     ("compare_v2", GT | {"shape": (2, 8), "stride": 9}, "not_modelled", "a multiple of 8"),
     ("compare_v2", GT | {"shape": (2, 16), "stride": 8}, "not_modelled", "at least a row's 16"),
-    ("compare_v2", GT | {"shape": (0, 8)}, "not_modelled", "must not be empty"),
+    ("compare_v2", GT | {"shape": (0, 8)}, "refused", "must not be empty"),
     ("compare_v2", {"shape": (2, 8), "dtype": "int64", "mode": "LT", "stride": 9}, "refused", "no mode LT"),
     # Before the fix, the tiling never checks y's shape. It does fail on a UB with no room for an element.
     ("selu_grad", BEFORE | {"shape": (2, 3), "outputs_shape": (3,), "y_shape": (2, 4)}, "not_modelled", "to y"),

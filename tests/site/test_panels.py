@@ -121,7 +121,8 @@ def test_the_top_page_keeps_a_query_and_shows_the_shape_that_it_read(site, page)
     page.goto(f"{site}?shape=64x1024")
     expect(result(panel(page, "first_look"))).to_contain_text("[64, 1024]")
     page.goto(site)
-    expect(page.get_by_label("shape")).to_be_in_viewport()
+    expect(page.get_by_label("shape")).to_have_value("4096,3584")
+    expect(page.locator("article h1")).to_be_in_viewport()  # with no query, it opens on what the book is
 
 
 def test_bad_input_stays_text(site, page):
