@@ -97,7 +97,7 @@ def test_a_plan_shows_itself_and_pickles(call):
     again = pickle.loads(pickle.dumps(plan))
     assert again == plan == mx_quant.solve(**plan.arguments)
     assert (again.edges, str(again)) == (plan.edges, str(plan))
-    assert "Fits" in str(plan) and "The first one" in plan._repr_html_()
+    assert "Fits" in str(plan) and "The first core" in plan._repr_html_()
     assert all(buffer.name in str(plan) for buffer in plan.buffers + plan.second_phase)
 
 
