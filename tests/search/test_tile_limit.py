@@ -87,7 +87,7 @@ def test_limits_that_bisection_misses():
 
 def test_a_limit_below_the_hosts_tile_claims_nothing_of_larger_tiles():
     op, after = OPERATORS["mx_quant"], MX | {"shape": (4096, 3584), "revision": "after", "scale_alg": 1}
-    caveat = "Tiles above the host's were not tried"
+    caveat = "Tiles larger than the host's were not searched"
     assert fits(op.function, after, 1256)
     assert caveat in " ".join(op.function(**after).notes) and caveat in curve_words(op, after)
     fixed = after | {"revision": "queue_fix"}

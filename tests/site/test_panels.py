@@ -72,7 +72,7 @@ def test_the_slider_moves_the_tile_and_its_plot(site, page):
     slider = form.get_by_role("slider")
     start, step = int(slider.input_value()), int(slider.get_attribute("step"))
     slider.press("ArrowLeft")
-    expect(result(form)).to_contain_text(f"{start - step:,} elements, of 0 to")
+    expect(result(form)).to_contain_text(f"{start - step:,} elements, on a scale from 0 to")
     expect(form.locator(".changed input")).to_have_value(str(start - step))
     assert f"tile={start - step}" in page.url
     slider.press("End")
