@@ -7,10 +7,12 @@ import socket
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from urllib.parse import unquote
 
 import nbformat
 import pytest
+from packaging.version import Version
 from playwright.sync_api import expect
 from support import ROOT
 
@@ -166,6 +168,8 @@ def assert_links_lead_to_headings(tab, name, folder):
 def test_a_click_on_a_link_shows_its_section(name, file, heading, lab):
     if heading == "On-the-950":
         show(lab, "swiglu_quant.ipynb")  # which has that heading too
+    if Version(version("jupyterlab")) < Version("4.7") and file.endswith(".ipynb"):
+        show(lab, file)  # these versions, the last for Python 3.10, scroll only a notebook that is already open
     local_links(show(lab, name)).and_(lab.locator(f'[href$="#{heading}"]')).first.click()
     lab.wait_for_function("file => jupyterapp.shell.currentWidget?.context?.path === file", arg=file)
     opened = lab.locator(f"[id='{lab.evaluate('jupyterapp.shell.currentWidget.id')}']")
