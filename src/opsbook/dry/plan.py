@@ -86,13 +86,13 @@ class DryPlan(Plan):
             return Line("no error in the part that was looked at.", "Partly checked", "warning")
         return super()._verdict()
 
+    def _label(self, found: Finding) -> str:
+        return found.code  # which is what `ignore` takes
+
     def _blocks(self) -> Iterable[Block]:
         yield Line(self._title(), self.operator)
         yield self._verdict()
-        for found in self.findings:
-            yield from found._blocks(found.code)
-        for note in self.notes:
-            yield Line(note, "note", "note")
+        yield from self._remarks()
         if isinstance(self.schedule, Written):
             yield written_map(self.schedule, f"{self.tensor} {list(self.view)}, written {self._launched()}")
         yield from self._ub()

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, NoReturn
 from ..hardware.buffers import Buffer
 from ..hardware.dtypes import DTYPES, parse_dtype
 from ..hardware.integers import ceil_div
+from ..text.display import numbered
 from ..text.errors import Rejected, SourceLine, quoted
 from ..text.spelling import Shape
 from .findings import slip, whole
@@ -53,12 +54,8 @@ class Memory:
 
     def describe(self, start: int, stop: int) -> str:
         bits = DTYPES[self.dtype].bits
-        elements = _span("element", start * 8 // bits, (stop * 8 - 1) // bits)
-        return f"{_span('byte', start, stop - 1)} ({elements}) of {self.name}"
-
-
-def _span(noun: str, first: int, last: int) -> str:
-    return f"{noun} {first:,}" if first == last else f"{noun}s {first:,} to {last:,}"
+        elements = numbered("element", start * 8 // bits, (stop * 8 - 1) // bits)
+        return f"{numbered('byte', start, stop - 1)} ({elements}) of {self.name}"
 
 
 @dataclass(eq=False)

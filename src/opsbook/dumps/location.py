@@ -13,7 +13,7 @@ from ..hardware.schedules import Schedule, ravel, unravel
 from ..numerics.formats import Array
 from ..numerics.pieces import Index, extent_of
 from ..ops.call import Call
-from ..text.display import counted
+from ..text.display import counted, numbered
 from ..text.spelling import Shape
 
 FEW_CORES = 4
@@ -36,10 +36,6 @@ def sources(call: Call, output: int, flat: Any) -> Sequence[Any]:
 def in_view(call: Call, plan: Plan, output: int, flat: Any) -> Sequence[Any]:
     first = ravel(sources(call, output, flat), call.outputs[0].shape) + 0 * flat if output else flat
     return unravel(first, plan.view)
-
-
-def _span(noun: str, low: int, high: int) -> str:
-    return f"{noun} {low:,}" if low == high else f"{noun}s {low:,} to {high:,}"
 
 
 class Locator:
@@ -121,10 +117,10 @@ class Locator:
     def _range(self, output: int) -> str:
         (name, shape, _), bounds = self._call.outputs[output], self._bounds[output]
         if len(bounds) == 1:
-            return f"{_span('element', *bounds[0])} of {name}"
+            return f"{numbered('element', *bounds[0])} of {name}"
         if len(bounds) == 2:
             seen = f" (seen as {list(self._seen_as(output))})" if len(shape) > 2 else ""
-            return f"{_span('row', *bounds[0])}, {_span('column', *bounds[1])} of {name}{seen}"
+            return f"{numbered('row', *bounds[0])}, {numbered('column', *bounds[1])} of {name}{seen}"
         return f"{name}[{', '.join(f'{low}:{high + 1}' for low, high in bounds)}]" if bounds else name
 
     def sentences(self, *, brief: bool = False) -> Iterator[str]:

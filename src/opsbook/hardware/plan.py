@@ -223,7 +223,8 @@ class Plan(Shown):
         return f"{idle} of {self.cores} cores stay idle." if idle > 0 else ""
 
     def _balance(self) -> Iterator[Finding]:
-        sentences = [self._idle()] if self._idle() else []
+        idle = self._idle()
+        sentences = [idle] if idle else []
         if self.load and self.load.balance <= 100 / 101:
             share = f"{1 / self.load.balance:.2f} times an even share"
             sentences.append(f"The busiest core has {counted(self.load.busiest, 'element')}, {share}.")
@@ -258,9 +259,12 @@ class Plan(Shown):
             return f"in {self.cores_used:,} blocks, for {counted(self.cores, 'core')}"
         return f"on {counted(self.cores_used, 'core')}"
 
+    def _label(self, found: Finding) -> str:
+        return found.kind
+
     def _remarks(self) -> Iterator[Block]:
         for found in self.findings:
-            yield from found._blocks(found.kind)
+            yield from found._blocks(self._label(found))
         for note in self.notes:
             yield Line(note, "note", "note")
 

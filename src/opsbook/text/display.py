@@ -22,6 +22,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def numbered(noun: str, first: int, last: int) -> str:
+    """Such as "row 3" or "rows 3 to 9"."""
+    return f"{noun} {first:,}" if first == last else f"{noun}s {first:,} to {last:,}"
+
+
 class Block(Protocol):
     def text(self) -> str: ...
     def html(self) -> str: ...
