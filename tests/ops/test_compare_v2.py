@@ -129,7 +129,7 @@ def test_l11_can_write_past_the_temp():
 def test_edges(shape, dtype, mode, options, edges):
     plan = compare_v2.solve(shape, dtype, mode, **options)
     assert plan.edges == set(edges.split())
-    assert plan.conditions(plan).keys() == compare_v2.EDGES.keys()
+    assert plan._conditions().keys() == compare_v2.EDGES.keys()
 
 
 def test_the_largest_tile_in_a_small_temp():

@@ -170,7 +170,7 @@ def test_a_tile_that_cannot_be():
 def test_edges(shape, other_shape, dtype, edges):
     plan = remainder.solve(shape, dtype, other_shape=other_shape)
     assert plan.edges == {dtype, *edges.split()}
-    assert plan.conditions(plan).keys() == remainder.EDGES.keys()
+    assert plan._conditions().keys() == remainder.EDGES.keys()
 
 
 @pytest.mark.parametrize("row", [row for row in CASES if row["kind"] == "kernel"], ids=lambda row: row["name"])

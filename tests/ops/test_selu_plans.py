@@ -54,7 +54,7 @@ def test_the_knob_gives_the_plan_again(rows, columns, dtype, other):
     again = solve(**plan.arguments | {"tile": plan.knob.value})
     for name in ("fields", "buffers", "schedule", "edges", "knob"):
         assert getattr(again, name) == getattr(plan, name)
-    assert plan.conditions(plan).keys() == EDGES.keys()
+    assert plan._conditions().keys() == EDGES.keys()
 
 
 EDGE_CASES = [

@@ -98,7 +98,7 @@ def test_the_knob_gives_the_plan_again(rows, width, chip):
     for name in ("fields", "buffers", "schedule", "edges", "knob"):
         assert getattr(again, name) == getattr(plan, name)
     assert pickle.loads(pickle.dumps(again)).edges == plan.edges
-    assert plan.conditions(plan).keys() == EDGES.keys()
+    assert plan._conditions().keys() == EDGES.keys()
 
 
 EDGE_CASES = [

@@ -1,9 +1,10 @@
 """The plan that a dry run gives. Its findings, tiles and buffers were seen, and not worked out from a formula."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from ..hardware.buffers import Buffer, Finding, bytes_used
 from ..hardware.pictures import Fields, folded_if_long
@@ -41,7 +42,18 @@ def shown_buffers(phases: Sequence[Sequence[LocalMemory]], ub_size: int) -> tupl
 class DryPlan(Plan):
     tensor: str  # the name of the one that `view` is the shape of
     largest: int  # elements in the call's largest input or output
-    partly: str = ""  # what was and was not looked at, if the run was too long
+    partly: str  # what was and was not looked at, if the run was too long
+    steps: int
+    bytes_moved: int | None
+    given_fields: Mapping[str, Any]
+    remarks: tuple[str, ...]
+    own = True
+
+    def _host_fields(self) -> Mapping[str, Any]:
+        return self.given_fields
+
+    def _notes(self) -> Iterable[str]:
+        return self.remarks
 
     @property
     def ub_used(self) -> int:

@@ -56,6 +56,11 @@ class Buffer:
         return round_up(self.size, BLOCK_BYTES)
 
     @property
+    def _total(self) -> int:
+        """Bytes of UB that all its copies take."""
+        return self.copies * self.allocated
+
+    @property
     def overrun(self) -> int:
         """Bytes that the kernel reaches past one copy's allocation."""
         return 0 if self.touched is None else max(0, self.touched - self.allocated)
@@ -63,7 +68,10 @@ class Buffer:
 
 @dataclass(slots=True, unsafe_hash=True, kw_only=True)
 class LooseBuffer(Buffer):
-    """A buffer that is accessed in whole registers, whose lanes past the first `needed` bytes affect no result."""
+    """A buffer whose overrun may be harmless.
+
+    The kernel accesses it in whole registers, but only the first `needed` bytes affect a result.
+    """
 
     needed: int
     access: Literal["read", "write"]  # what the kernel does between `needed` and `touched`
@@ -88,7 +96,8 @@ class Finding:
     code: str = ""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "code", self.code or self.kind)
+        if not self.code:
+            object.__setattr__(self, "code", self.kind)
 
     def _blocks(self, label: str) -> Iterator[Block]:
         yield Line(self.message, f"{self.severity} ({label})", self.severity)
@@ -116,19 +125,8 @@ class LocatedFinding(Finding):
 def bytes_used(buffers: Iterable[Buffer]) -> int:
     used = 0
     for buffer in buffers:
-        used += buffer.copies * (buffer.size + -buffer.size % BLOCK_BYTES)  # `allocated`, without its two calls
+        used += buffer.copies * (buffer.size + -buffer.size % BLOCK_BYTES)  # `_total`: a search would notice its calls
     return used
-
-
-def _harm(buffer: Buffer, end: int, used: int, ub_size: int) -> str | None:
-    """Why the overrun of a buffer whose last copy ends at `end` matters, or None if it does not."""
-    if not isinstance(buffer, LooseBuffer) or buffer.needed > buffer.allocated:
-        return ""
-    if end + buffer.overrun > ub_size:
-        return f" That {buffer.access} leaves the UB."
-    if buffer.access == "write" and (buffer.copies > 1 or end < used):
-        return " That write lands in memory that is in use."
-    return None
 
 
 def fits(buffers: Sequence[Buffer], ub_size: int) -> bool:
@@ -141,13 +139,7 @@ def with_offsets(buffers: Iterable[Buffer]) -> Iterator[tuple[int, Buffer]]:
     offset = 0
     for buffer in buffers:
         yield offset, buffer
-        offset += buffer.copies * buffer.allocated
-
-
-_HARMLESS = {
-    "read": ("discarded_read", "Harmless: it only reads there, inside the UB, and discards what it read."),
-    "write": ("unowned_write", "Harmless: it is the last buffer, so the write lands in UB that nothing owns."),
-}
+        offset += buffer._total
 
 
 def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> list[Finding]:
@@ -156,19 +148,32 @@ def memory_findings(buffers: Sequence[Buffer], ub_size: int) -> list[Finding]:
         message = f"The buffers take {used:,} bytes, {used - ub_size:,} more than the UB's {ub_size:,}."
         found.append(Finding("ub_overflow", "error", message, excess=used - ub_size))
     for number, buffer in enumerate(buffers):
-        if buffer.touched and buffer.touched > buffer.size and buffer.overrun:
-            found.append(_overrun(buffer, bytes_used(buffers[: number + 1]), used, ub_size))
+        if buffer.touched and buffer.touched > buffer.size and buffer.touched > buffer.allocated:
+            end = bytes_used(buffers[: number + 1])
+            found.append(_overrun(buffer, buffer.touched, room=ub_size - end, is_last=end == used))
     return found
 
 
-def _overrun(buffer: Buffer, end: int, used: int, ub_size: int) -> Finding:
-    reach, excess = buffer.touched, buffer.overrun
-    message = f"The kernel reaches {reach:,} bytes into {buffer.name}, {excess:,} past its {buffer.allocated:,}."
-    harm = _harm(buffer, end, used, ub_size)
-    if harm is None and isinstance(buffer, LooseBuffer):
-        code, reason = _HARMLESS[buffer.access]
-        return Finding("buffer_overrun", "note", f"{message} {reason}", buffer.name, excess, code)
-    return Finding("buffer_overrun", "error", f"{message}{harm}", buffer.name, excess)
+def _overrun(buffer: Buffer, reach: int, room: int, is_last: bool) -> Finding:
+    """It is an error unless it is known to be harmless. `room` is the UB that is left after the buffer's last copy."""
+    allocated = buffer.allocated
+    excess = reach - allocated
+    severity: Severity = "error"
+    code = "buffer_overrun"
+    if not isinstance(buffer, LooseBuffer) or buffer.needed > allocated:
+        why = ""
+    elif excess > room:
+        why = f" That {buffer.access} leaves the UB."
+    elif buffer.access == "read":
+        severity, code = "note", "discarded_read"
+        why = " Harmless: it only reads there, inside the UB, and discards what it read."
+    elif buffer.copies > 1 or not is_last:
+        why = " That write lands in memory that is in use."
+    else:
+        severity, code = "note", "unowned_write"
+        why = " Harmless: it is the last buffer, so the write lands in UB that nothing owns."
+    message = f"The kernel reaches {reach:,} bytes into {buffer.name}, {excess:,} past its {allocated:,}.{why}"
+    return Finding("buffer_overrun", severity, message, buffer.name, excess, code)
 
 
 def wrapped(value: int, dtype: str) -> int:

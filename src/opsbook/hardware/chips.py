@@ -43,8 +43,8 @@ class Chip:
         return ub_size or seen or self.ub_size, cores or self.cores, arguments
 
 
-REGBASE = "DAV_3510"
-ATLAS_A2 = "DAV_2201"
+REGBASE = "DAV_3510"  # the 950's architecture, whose vector instructions work on registers
+ATLAS_A2 = "DAV_2201"  # that of the 910B and the 910_93
 
 FAMILIES = {
     chip.name: chip

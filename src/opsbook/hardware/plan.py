@@ -1,11 +1,11 @@
 """A tiling plan: the host's numbers, the kernel's buffers and tiles, and whether the two agree."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ..text.display import Block, Blocks, Line, Shown, Verbatim, counted
 from ..text.errors import ImpossibleSize, Malformed, NotModelled, Rejected, quoted
@@ -66,8 +66,6 @@ class Plan(Shown):
     operator: str
     template: str = ""
     arguments: Mapping[str, Any]
-    patches: tuple[str, ...] = ()  # the arguments that, if given, depart from upstream's code
-    meanings: Mapping[str, str]
     ub_size: int
     cores: int
     cores_used: int
@@ -75,17 +73,44 @@ class Plan(Shown):
     buffers: tuple[Buffer, ...] = ()
     second_phase: tuple[Buffer, ...] = ()
     schedule: Schedule | None = None
-    passes: Shape | None = None  # for a plan of one tile, what one run of its instructions covers
-    knob: Knob | None = None
-    bytes_moved: int | None = None
-    own_findings: tuple[Finding, ...] = ()
-    own: bool = False  # it is of a reader's kernel, and not of one of our operators
-    steps: int = 0  # what it cost to make, if it comes from a dry run
-    # A verdict needs none of these, so they wait. They are partials and not closures, so that a plan pickles.
-    write_fields: Callable[[], Mapping[str, Any]] = field(compare=False)
-    write_notes: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
-    write_test_string: Callable[[Mapping[str, Any]], str] | None = field(default=None, compare=False)
-    conditions: Callable[["Plan"], Mapping[str, bool]] | None = field(default=None, compare=False)  # by edge
+    tiling_findings: tuple[Finding, ...] = ()  # those that the buffers do not show, such as an offset that wraps
+
+    # The verdict follows from the above. The rest of a plan comes from its operator's subclass, when it is asked for.
+
+    patches: ClassVar[tuple[str, ...]] = ()  # the arguments that, if given, depart from upstream's code
+    own: ClassVar[bool] = False  # it is of a reader's kernel, and not of one of our operators
+    steps = 0  # what it cost to make, if it comes from a dry run
+
+    def _host_fields(self) -> Mapping[str, Any]:
+        return {}
+
+    def _notes(self) -> Iterable[str]:
+        return ()
+
+    def _conditions(self) -> Mapping[str, bool]:
+        """Whether it reaches each of its operator's edges."""
+        return {}
+
+    def _bytes_moved(self) -> int | None:
+        return None
+
+    @property
+    def meanings(self) -> Mapping[str, str]:
+        """Of the fields."""
+        return {}
+
+    @property
+    def knob(self) -> Knob | None:
+        return None
+
+    @property
+    def passes(self) -> Shape | None:
+        """For a plan of one tile, what one run of its instructions covers."""
+        return None
+
+    @property
+    def test_string(self) -> str | None:
+        return None
 
     @classmethod
     def of(
@@ -118,20 +143,18 @@ class Plan(Shown):
         if 0 in tile and 0 not in view:
             raise ImpossibleSize(f"a tile of view {list(view)} must not be empty, and this one is {list(tile)}")
         schedule, fields, limits = dealt(view, tile, cores), dict(fields or {}), dict(limits or {})
-        own = {"buffers": listed, "view": view, "tile": tile, "fields": fields, "limits": limits, "name": name}
-        return cls(
+        described = {"buffers": listed, "view": view, "tile": tile, "fields": fields, "limits": limits, "name": name}
+        return DescribedPlan(
             operator=str(name),
-            arguments=own | hardware,
-            write_fields=fields.copy,
-            meanings={},
+            arguments=described | hardware,
             ub_size=ub_size,
             cores=cores,
             cores_used=schedule.cores,
             view=view,
             buffers=listed,
             schedule=schedule,
-            own_findings=tuple(range_findings(limits)),
-            own=True,
+            tiling_findings=tuple(range_findings(limits)),
+            given_fields=fields,
         )
 
     @property
@@ -140,20 +163,16 @@ class Plan(Shown):
 
     @cached_property
     def fields(self) -> Mapping[str, Any]:
-        return self.write_fields()
+        return self._host_fields()
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        return tuple(self.write_notes())
-
-    @cached_property
-    def test_string(self) -> str | None:
-        return self.write_test_string(self.fields) if self.write_test_string else None
+        return tuple(self._notes())
 
     @cached_property
     def edges(self) -> frozenset[str]:
         """The names of the tiling's edge conditions that this call reaches. The operator's ``EDGES`` describes each."""
-        conditions = self.conditions(self) if self.conditions else {}
+        conditions = self._conditions()
         return frozenset(compress(conditions, conditions.values()))
 
     @cached_property
@@ -165,7 +184,7 @@ class Plan(Shown):
         busiest = self.schedule.busiest * max(1, ceil_div(self.cores_used, self.cores))
         computed = self.schedule.elements if isinstance(self.schedule, GridSchedule) else math.prod(self.view)
         balance = computed / (self.cores * busiest) if busiest else 1.0
-        return Load(self.schedule.tile_count, busiest, balance, self.bytes_moved)
+        return Load(self.schedule.tile_count, busiest, balance, self._bytes_moved())
 
     @property
     def ub_used(self) -> int | None:
@@ -207,15 +226,16 @@ class Plan(Shown):
     def _faults_and_notes(self) -> list[Finding]:
         """Every finding but the note on balance, which no verdict has to wait for. Errors come first."""
         found = self._memory_findings()
-        found += self.own_findings
+        found += self.tiling_findings
         if len(found) > 1:
             found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
         return found
 
     def _memory_findings(self) -> list[Finding]:
         found = memory_findings(self.buffers, self.ub_size)
-        for later in memory_findings(self.second_phase, self.ub_size) if self.second_phase else ():
-            found.append(replace(later, message=f"Second phase: {later.message}", code=f"second_phase_{later.code}"))
+        if self.second_phase:
+            for late in memory_findings(self.second_phase, self.ub_size):
+                found.append(replace(late, message=f"Second phase: {late.message}", code=f"second_phase_{late.code}"))
         return found
 
     def _idle(self) -> str:
@@ -290,6 +310,17 @@ class Plan(Shown):
 
     def __repr__(self) -> str:
         return f"<Plan {self.operator} {self._title()}: {self._verdict().label.lower()}>"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DescribedPlan(Plan):
+    """What `Plan.of` returns."""
+
+    given_fields: Mapping[str, Any]
+    own = True
+
+    def _host_fields(self) -> Mapping[str, Any]:
+        return dict(self.given_fields)
 
 
 def own_resources(chip: str, ub_size: int | None, cores: int | None) -> tuple[int, int, dict[str, Any]]:

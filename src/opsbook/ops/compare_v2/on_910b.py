@@ -34,7 +34,7 @@ MEANINGS = {
 def fields(call: TileCall) -> dict[str, Any]:
     split = Split(call)
     group, last_group = split.group_sizes[0], split.group_sizes[-1]
-    tmp_buf = kernel_buffers(call)[-1]
+    tmp_buf = kernel_buffers(split)[-1]
     return {
         "method": split.method,
         "path": split.path(group),
@@ -54,15 +54,14 @@ def fields(call: TileCall) -> dict[str, Any]:
     }
 
 
-def kernel_buffers(call: TileCall) -> tuple[Buffer, ...]:
-    split = Split(call)
-    operand = call.rows * call.stride * split.size
-    tmp_size = max(temp.requested(split), temp.LEAST_BUDGET) if call.tmp_size is None else call.tmp_size
-    written = max(temp.written(split, group) for group in split.group_sizes)
+def kernel_buffers(split: Split) -> tuple[Buffer, ...]:
+    operand = split.rows * split.stride * split.size
+    tmp_size = max(temp.requested(split), temp.LEAST_BUDGET) if split.tmp_size is None else split.tmp_size
+    written = max([temp.written(split, group) for group in split.group_sizes])
     return (
         Buffer("src0", operand),
-        Buffer("src1", BLOCK_BYTES if call.scalar else operand),
-        Buffer("dst", call.rows * round_up(call.columns, BLOCK_BYTES)),
+        Buffer("src1", BLOCK_BYTES if split.scalar else operand),
+        Buffer("dst", split.rows * round_up(split.columns, BLOCK_BYTES)),
         Buffer("tmp_buf", tmp_size, touched=written),
     )
 
@@ -77,8 +76,9 @@ def one_pass(call: TileCall) -> Shape:
     return rows, min(call.columns, split.lanes)
 
 
-def faults(call: TileCall) -> Iterator[Finding]:
-    return suspected_defects(Split(call))
+def buffers_and_faults(call: TileCall) -> tuple[tuple[Buffer, ...], tuple[Finding, ...]]:
+    split = Split(call)
+    return kernel_buffers(split), tuple(suspected_defects(split))
 
 
 def notes(call: TileCall, ub_size: int) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _largest_tile(call: TileCall, ub_size: int) -> str:
     """More rows can fit where fewer overrun the temp, so a tile that fails is only offered smaller ones."""
 
     def buffers(rows: int) -> tuple[Buffer, ...]:
-        return kernel_buffers(call._replace(rows=rows))
+        return kernel_buffers(Split(call._replace(rows=rows)))
 
     rows = largest(lambda tried: bytes_used(buffers(tried)) <= ub_size, ub_size // call.stride)
     failing = not fits(buffers(call.rows), ub_size)

@@ -98,8 +98,9 @@ def _counts(call: TileCall) -> dict[str, int]:
     return counts
 
 
-def faults(call: TileCall) -> Iterator[Finding]:
-    return range_findings({name: (count, "uint16") for name, count in _counts(call).items() if count > MAX_COUNT})
+def buffers_and_faults(call: TileCall) -> tuple[tuple[Buffer, ...], tuple[Finding, ...]]:
+    too_large = {name: (count, "uint16") for name, count in _counts(call).items() if count > MAX_COUNT}
+    return kernel_buffers(call), tuple(range_findings(too_large))
 
 
 def notes(call: TileCall, ub_size: int) -> Iterator[str]:

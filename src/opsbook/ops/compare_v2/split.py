@@ -17,8 +17,7 @@ class Split:
     """A call, and all that follows from it. Rows go in groups, and each group takes one of three paths."""
 
     def __init__(self, call: TileCall) -> None:
-        self.rows, self.columns, self.stride = call.rows, call.columns, call.stride
-        self.dtype, self.mode, self.scalar = call.dtype, call.mode, call.scalar
+        self.rows, self.columns, self.stride, self.dtype, self.mode, self.scalar, self.tmp_size = call
         self.method = method_of(call.dtype, call.mode)
         self.size = item_size(call.dtype)
         self.lanes = REPEAT_BYTES // self.size  # elements in one repeat

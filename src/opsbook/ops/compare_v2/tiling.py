@@ -1,17 +1,20 @@
 """The plan for one CompareV2 tile. The routine has no host tiling, so the fields' names are opsbook's."""
 
 import math
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from ...hardware.chips import REGBASE
+from ...hardware.chips import ATLAS_A2, REGBASE
 from ...hardware.dtypes import item_size
 from ...hardware.plan import Plan
 from ...hardware.schedules import DealtSchedule
-from ...text.spelling import ShapeLike, parse_int, parse_shape
+from ...text.spelling import Shape, ShapeLike, parse_int, parse_shape
 from . import on_910b, on_950
 from .contract import TileCall, check_call, check_layout, compared_as, least_stride, method_of
 from .edges import conditions
+
+_ROUTINES = {ATLAS_A2: on_910b, REGBASE: on_950}
 
 
 def solve(
@@ -43,38 +46,63 @@ def solve(
     stride = packed if stride is None else parse_int("stride", stride, 0)
     tmp_size = None if tmp_size is None else parse_int("tmp_size", tmp_size, 0)
 
-    routine = on_950 if found.arch == REGBASE else on_910b
-    if routine is on_910b:
-        method_of(dtype, mode)  # refuses int64 LT
     call = TileCall(rows, columns, stride, dtype, mode, bool(scalar), tmp_size)
+    if found.arch != REGBASE:
+        method_of(dtype, mode)  # refuses int64 LT
     check_layout(call)
+    buffers, faults = _ROUTINES[found.arch].buffers_and_faults(call)
 
     view = (rows, columns)
-    operands_read = 1 if scalar else 2
-    return Plan(
+    return ComparePlan(
         operator="compare_v2",
         template=f"{mode} with a {'scalar' if scalar else 'tensor'}",
         arguments={
             "shape": shape,
             "dtype": dtype,
             "mode": mode,
-            "scalar": bool(scalar),
+            "scalar": call.scalar,
             "stride": None if stride == packed else stride,
             "tmp_size": tmp_size,
             **hardware,
         },
-        patches=("tmp_size",),
-        write_fields=partial(routine.fields, call),
-        meanings=routine.MEANINGS,
         ub_size=ub_size,
         cores=1,
         cores_used=1,
         view=view,
-        buffers=routine.kernel_buffers(call),
+        buffers=buffers,
         schedule=DealtSchedule(view, tile=view, per_core=1),
-        passes=routine.one_pass(call),
-        own_findings=tuple(routine.faults(call)),
-        bytes_moved=rows * columns * (operands_read * item_size(dtype) + 1),
-        write_notes=partial(routine.notes, call, ub_size),
-        conditions=conditions,
+        tiling_findings=faults,
+        arch=found.arch,
+        call=call,
     )
+
+
+# The rules end here. What follows hands them to opsbook's tools.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ComparePlan(Plan):
+    arch: str
+    call: TileCall
+    patches = ("tmp_size",)
+
+    def _host_fields(self) -> dict[str, Any]:
+        return _ROUTINES[self.arch].fields(self.call)
+
+    def _notes(self) -> Iterator[str]:
+        return _ROUTINES[self.arch].notes(self.call, self.ub_size)
+
+    def _conditions(self) -> dict[str, bool]:
+        return conditions(self)
+
+    def _bytes_moved(self) -> int:
+        operands_read = 1 if self.call.scalar else 2
+        return math.prod(self.view) * (operands_read * item_size(self.call.dtype) + 1)
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return _ROUTINES[self.arch].MEANINGS
+
+    @property
+    def passes(self) -> Shape:
+        return _ROUTINES[self.arch].one_pass(self.call)

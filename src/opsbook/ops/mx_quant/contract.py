@@ -1,12 +1,11 @@
 """What DynamicMxQuant accepts.
 
 `Rejected` is for a call that upstream's host refuses. One that it takes, and that opsbook cannot follow, is
-`NotModelled`.
+`NotModelled` or its subclass `OutsideTheModel`.
 """
 
 import math
 import struct
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,10 @@ from ...text.errors import NotModelled, OutsideTheModel, Rejected
 from ...text.spelling import Shape, ShapeLike, parse_choice, parse_float, parse_int, parse_shape
 
 DTYPES = ("float16", "bfloat16", "float32")
+# An algorithm turns a block's largest magnitude into its scale, which is a power of two:
+#   0 gives that magnitude the exponent of the format's largest number, so the top of a block may saturate;
+#   1 rounds the scale up, so that nothing saturates;
+#   2 does the same, but aims at `dst_type_max` in place of the format's largest number.
 SCALE_ALGS = {
     "float4_e2m1": (0, 2),
     "float4_e1m2": (0,),
@@ -25,7 +28,12 @@ SCALE_ALGS = {
 }
 FORMATS = tuple(SCALE_ALGS)
 ROUND_MODES = {"rint": 4, "round": 0, "floor": 1}  # with the kernel's code for each
-REVISIONS = {"before": "438f7e30b", "after": "7703a84c0", "queue_fix": "e5c3fa932"}
+# Each with its commit. They differ in the tail-axis template's buffers, and the last one is "latest".
+REVISIONS = {
+    "before": "438f7e30b",  # float32 to E2M1 can overrun three buffers
+    "after": "7703a84c0",  # pull request 6938 cures that, but its new budget lets 16-bit input overrun the scales
+    "queue_fix": "e5c3fa932",  # the queue of scales has been enlarged
+}
 MAX_RANK = 7
 BLOCK_SIZES = range(32, 1025, 32)
 _EPSILON = 2.0**-23
@@ -52,12 +60,16 @@ class Attributes:
 
     @property
     def target(self) -> float:
-        """The value onto which algorithm 2 maps a block's maximum."""
+        """The value onto which algorithm 2 maps a block's maximum. By default it is E2M1's largest number."""
         return self.dst_type_max or 6.0
 
     @property
     def scale_rule(self) -> int:
-        """The algorithm, except 3 for algorithm 2 with a target that has no shortcut on the bits."""
+        """Which code computes the scales: the algorithm's number, except that algorithm 2 has two pieces of code.
+
+        Rule 2 is for a target of 6 or 7, and only compares bits. Rule 3 is for any other, and multiplies. It has
+        nothing to do with `scale_alg` 3.
+        """
         return 3 if self.scale_alg == 2 and self.target not in (6, 7) else self.scale_alg
 
     @property
@@ -66,7 +78,7 @@ class Attributes:
 
     @property
     def threshold_bits(self) -> tuple[int, int]:
-        """That shortcut's threshold as the host gives it to a kernel: in 16 bits, and in 32."""
+        """Rule 2's constants for the target, as the host gives them to a kernel: for 16 bits, and for 32."""
         if self.scale_rule != 2:
             return 0, 0
         return (0xC1, 0xC00001) if self.target == 6 else (0xE1, 0xE00001)
@@ -89,13 +101,13 @@ def scale_shape(shape: Shape, axis: int, block_size: int) -> Shape:
 
 
 def takes_tail_axis(attributes: Attributes, length: int) -> bool:
-    """Whether the call goes to the tail-axis template: the last axis, in blocks of 32 or as one block of 32."""
+    """Upstream's "tail axis" is the last one. Its template takes blocks of 32, or an axis that is one such block."""
     return attributes.axis == -1 and (attributes.block_size == 32 or length == 32)
 
 
 def parse_dst(dst: Any) -> str:
     """A format by name, or by its `dst_type` code."""
-    if isinstance(dst, int | str) and str(dst).strip().isdecimal():
+    if isinstance(dst, (int, str)) and str(dst).strip().isdecimal():
         dst = BY_CODE.get(int(dst), dst)
     return require_dtype("dst", dst, FORMATS)
 
@@ -107,38 +119,42 @@ def check_chip(chip: str) -> Chip:
     return found
 
 
-def check_blocks(shape: Shape, axis: int, block_size: int) -> tuple[int, int]:
-    """The axis counted from the end, and the block size."""
-    rank, axis, block_size = len(shape), parse_int("axis", axis), parse_int("block_size", block_size)
+def check_blocks(shape: Shape, axis: int, block_size: int) -> int:
+    """Gives the axis, counted from the end."""
+    rank = len(shape)
     if not 1 <= rank <= MAX_RANK:
         raise Rejected(f"x must have rank 1 to {MAX_RANK}, not {rank}")
     if not -rank <= axis < rank:
         raise Rejected(f"axis must be between {-rank} and {rank - 1} for rank {rank}, not {axis}")
     if block_size not in BLOCK_SIZES:
         raise Rejected(f"block_size must be a multiple of 32 from 32 to 1024, not {block_size}")
-    return axis % rank - rank, block_size
+    return axis % rank - rank
 
 
-def _read_attributes(shape: Shape, call: Mapping[str, Any]) -> Attributes:
-    scale_alg, block_size = parse_int("scale_alg", call["scale_alg"]), parse_int("block_size", call["block_size"])
+def check_call(
+    shape: ShapeLike,
+    dtype: Any,
+    dst: Any,
+    axis: int,
+    block_size: int,
+    round_mode: str,
+    scale_alg: int,
+    dst_type_max: float,
+    max_low_bound: float,
+) -> tuple[Shape, str, Attributes]:
+    shape, dtype = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES)
+    scale_alg, block_size = parse_int("scale_alg", scale_alg), parse_int("block_size", block_size)
     if scale_alg == 3 and block_size == 16:
         raise NotModelled(
             "scale_alg 3 with block_size 16 is NVFP4, which upstream added in ops-nn c3042b4fe, "
             "after the revisions that are modelled"
         )
-    dst = parse_dst(call["dst"])
-    axis, block_size = check_blocks(shape, call["axis"], block_size)
-    round_mode = parse_choice("round_mode", call["round_mode"], ROUND_MODES)
-    dst_type_max = to_float32(parse_float("dst_type_max", call["dst_type_max"]))
-    max_low_bound = to_float32(parse_float("max_low_bound", call["max_low_bound"]))
-    return Attributes(dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
-
-
-def check_call(shape: ShapeLike, dtype: Any, call: Mapping[str, Any]) -> tuple[Shape, str, Attributes]:
-    """`call` has the attributes by name, as they were spelled."""
-    shape, dtype = parse_shape(shape), require_dtype("x's dtype", dtype, DTYPES)
-    attributes = _read_attributes(shape, call)
-    dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound = vars(attributes).values()
+    dst = parse_dst(dst)
+    axis = check_blocks(shape, parse_int("axis", axis), block_size)
+    round_mode = parse_choice("round_mode", round_mode, ROUND_MODES)
+    dst_type_max = to_float32(parse_float("dst_type_max", dst_type_max))
+    max_low_bound = to_float32(parse_float("max_low_bound", max_low_bound))
+    attributes = Attributes(dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound)
 
     if 0 in shape and takes_tail_axis(attributes, shape[axis]):
         raise Rejected(f"x must not be empty, but its shape is {list(shape)}")

@@ -1,4 +1,12 @@
-"""What DynamicMxQuant's outputs mean: an element stands for its own value times its block's scale."""
+"""What DynamicMxQuant's outputs mean.
+
+One axis of x is cut into blocks. Each block gets a scale code c, from its largest magnitude, and then
+
+    scale = 2^(c - 127)          this format, E8M0, is an exponent alone; its code 255 is NaN
+    y     = cast(x / scale)      to FP8 or FP4
+
+So y * scale is about x. That product is `dequantize`, and the exact answer that it comes near is x itself.
+"""
 
 import math
 from typing import Any
@@ -12,7 +20,7 @@ from ...numerics.casts import decode
 from ...numerics.formats import Array, bits, numpy_dtype
 from ...numerics.packing import pack_nibbles, unpack_nibbles
 from ...text.errors import Rejected
-from ...text.spelling import Shape
+from ...text.spelling import Shape, parse_int
 from .contract import Attributes, check_blocks, parse_dst, scale_shape
 from .layout import deinterleave, from_blocks, to_blocks
 
@@ -39,7 +47,8 @@ def dequantize(
     On the last axis, ``scale`` may also be ``[rows, blocks]``, with or without the padding to an even count.
     """
     elements, scales = decode(y, parse_dst(dst)), decode(scale, "float8_e8m0")
-    axis, block_size = check_blocks(elements.shape, axis, block_size)
+    axis, block_size = parse_int("axis", axis), parse_int("block_size", block_size)
+    axis = check_blocks(elements.shape, axis, block_size)
     wanted = scale_shape(elements.shape, axis, block_size)
     by_rows = _row_layouts(elements.shape, block_size) if axis == -1 else []
     if scales.shape not in (wanted, *by_rows):

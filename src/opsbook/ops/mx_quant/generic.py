@@ -93,6 +93,7 @@ def generic_fields(problem: Problem) -> GenericFields:
 def generic_key(problem: Problem) -> int:
     if problem.attributes.axis == -1:
         return LAST_AXIS_ODD if problem.blocks % 2 else LAST_AXIS_EVEN
+    # Both limits are upstream's, which gives no reason for them.
     most_columns = 64 if problem.dtype == "bfloat16" else 32
     return NARROW if problem.block <= 320 and problem.inner <= most_columns else WIDE
 

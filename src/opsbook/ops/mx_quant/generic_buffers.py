@@ -9,10 +9,8 @@ from typing import NamedTuple
 from ...hardware.buffers import Buffer, Finding, LooseBuffer
 from ...hardware.dtypes import is_float4
 from ...hardware.integers import BLOCK_BYTES, REPEAT_BYTES, ceil_div, round_down, round_up
-from ...hardware.plan import Knob
 from ...hardware.schedules import BandSchedule
-from ...text.display import counted
-from .generic import CUT_COLUMNS, LAST_AXIS_EVEN, LAST_AXIS_ODD, NARROW, GenericFields, blocks_per_ub
+from .generic import CUT_COLUMNS, LAST_AXIS_EVEN, LAST_AXIS_ODD, NARROW, GenericFields
 from .problem import Launch, Problem, row_gap_findings
 
 _PASS_BYTES = 16384  # of scales, in the second phase
@@ -20,10 +18,8 @@ _MOST_PAIRS = 4095  # of rows of scales, in one such pass
 
 
 def generic_launch(problem: Problem, fields: GenericFields) -> Launch:
-    knob = Knob(blocks_per_ub(problem), "block")
-    note = f"A tile may hold {counted(knob.value, 'block')}. The host cuts finer if half the cores would stay idle."
     if unmodelled := _unmodelled(problem, fields):
-        return Launch(problem.view, knob, findings=(unmodelled,), notes=(note,))
+        return Launch(problem.view, findings=(unmodelled,))
     if fields.ubDim == CUT_COLUMNS:
         block_rows, columns = 1, fields.ubFactor
         findings = row_gap_findings(problem, problem.block, fields.tailUbFactor)
@@ -34,11 +30,11 @@ def generic_launch(problem: Problem, fields: GenericFields) -> Launch:
         problem.view, band=problem.block, bands=block_rows, width=columns, cores=fields.usedCoreNum, even=False
     )
     first, second = first_phase(problem, fields, schedule), second_phase(problem, fields)
-    return Launch(problem.view, knob, schedule, first, second, findings, (note,))
+    return Launch(problem.view, schedule, first, second, findings)
 
 
 def _unmodelled(problem: Problem, fields: GenericFields) -> Finding | None:
-    """What only a UB, or a tile, smaller than any listed part's leads to."""
+    """The cases that arise only if the UB, or a patched tile, is smaller than on any real chip."""
     if problem.dtype == "float32":
         message = "The generic template has no kernel for float32, so nothing would be computed."
         code = "generic_float32"
@@ -67,9 +63,9 @@ def first_phase(problem: Problem, fields: GenericFields, schedule: BandSchedule)
     # A step takes half as many elements where the kernel works in float32.
     in_float32 = (problem.dtype == "float16" and float4) or (fields.calcMode == 1 and not narrow)
     step = 64 if in_float32 else 128
-    reach = _narrow_reach(fields, schedule, step) if narrow else _wide_reach(fields, schedule, step, float4)
-
     rows, columns = schedule.tile
+    reach = _narrow_reach(fields, schedule, step) if narrow else _wide_reach(fields, rows, columns, step, float4)
+
     blocks = schedule.bands * columns
     size = round_up(2 * problem.block * blocks, BLOCK_BYTES)  # an input element has 2 bytes
     copied = round_up(2 * rows * columns, BLOCK_BYTES)
@@ -86,14 +82,13 @@ def first_phase(problem: Problem, fields: GenericFields, schedule: BandSchedule)
     return *queues, LooseBuffer("maxExpBuf_", REPEAT_BYTES, touched=reach.scratch_bytes, needed=written, access="read")
 
 
-def _wide_reach(fields: GenericFields, schedule: BandSchedule, step: int, float4: bool) -> Reach:
+def _wide_reach(fields: GenericFields, rows: int, columns: int, step: int, float4: bool) -> Reach:
     """Under every key but the narrow one, a step takes columns of one row."""
-    rows, columns = schedule.tile
     pitch = columns
     if fields.ubDim == CUT_COLUMNS:  # then each output row is padded to whole 32-byte blocks
         pitch = round_up(columns, 64 if float4 else 32)
     elements_out = (rows - 1) * pitch + columns
-    if fields.calcMode == 1 and columns == 64:
+    if fields.calcMode == 1 and columns == 64:  # then it stores one step more than the last row has
         elements_out += 64
     last_load = (rows - 1) * columns + round_down(columns - 1, step)
     return Reach(last_load, elements_out, scratch_bytes=0)

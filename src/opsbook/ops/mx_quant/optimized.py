@@ -2,6 +2,9 @@
 
 Both work in groups: a group is a pair of blocks along the axis, one register wide. `optimized_small` takes tensors
 whose columns fit one register, and `optimized_large` cuts wider ones into strips. Upstream calls a tile a task.
+
+A `BandSchedule` cuts the axis into bands of `band` rows. A tile is `bands` of them, `width` columns wide. With `even`,
+the cores' counts of tiles differ by one at most; otherwise only the last core has fewer.
 """
 
 from dataclasses import dataclass
@@ -9,9 +12,7 @@ from typing import Annotated
 
 from ...hardware.buffers import Buffer, LooseBuffer
 from ...hardware.integers import REPEAT_BYTES, ceil_div, last_piece, round_up
-from ...hardware.plan import Knob
 from ...hardware.schedules import BandSchedule
-from ...text.display import counted
 from .problem import RESERVED_BYTES, Launch, Problem, row_gap_findings
 
 # The parts of a tiling key.
@@ -91,15 +92,6 @@ def _shared_fields(problem: Problem, kernel: int) -> OptimizedFields:
     )
 
 
-def _notes(problem: Problem, fields: OptimizedFields) -> tuple[str, ...]:
-    notes = [f"A tile may hold {counted(fields.groupPerUb, 'block pair')}, each one register wide."]
-    if problem.dtype == "float32" and problem.attributes.scale_rule == 2:
-        notes.append(
-            "This kernel can lose a NaN: a block that holds one with bits from 0x7FFF8000 up becomes valid zeros."
-        )
-    return tuple(notes)
-
-
 # optimized_small
 
 
@@ -135,7 +127,7 @@ def small_launch(problem: Problem, fields: OptimizedFields) -> Launch:
         Buffer("outQueue_", allocated_rows * y_row, copies=2, touched=stored_rows * y_row),
         Buffer("mxScaleQueue_", 2 * groups * lanes, copies=2, touched=2 * groups * lanes),
     )
-    return Launch(problem.view, Knob(groups, "block pair"), schedule, buffers, notes=_notes(problem, fields))
+    return Launch(problem.view, schedule, buffers)
 
 
 # optimized_large
@@ -178,5 +170,4 @@ def large_launch(problem: Problem, fields: OptimizedFields) -> Launch:
         LooseBuffer("tmpScaleBuf", 2 * groups * lanes, touched=stored, needed=scales, access="write"),
     )
     findings = row_gap_findings(problem, rows, fields.ubRowLenTail)
-    knob = Knob(groups, "block pair")
-    return Launch(problem.view, knob, schedule, buffers, findings=findings, notes=_notes(problem, fields))
+    return Launch(problem.view, schedule, buffers, findings=findings)

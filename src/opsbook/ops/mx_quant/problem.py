@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ...hardware.buffers import Buffer, Finding
 from ...hardware.dtypes import DTYPES, item_size
 from ...hardware.integers import REPEAT_BYTES, ceil_div, round_up
-from ...hardware.plan import Knob
 from ...hardware.schedules import Schedule
 from ...text.spelling import Shape
 from .contract import Attributes
@@ -65,7 +64,7 @@ class Problem:
 
     @property
     def charged_bytes(self) -> int:
-        """What the optimized and generic hosts charge for an input element."""
+        """What the optimized and generic hosts charge for an input element. float32's 6 is upstream's figure."""
         return 6 if self.dtype == "float32" else 2
 
     @property
@@ -79,15 +78,17 @@ class Problem:
 
 
 class Launch(NamedTuple):
-    """What a template's kernel does with the host's fields. Each part becomes the `Plan`'s."""
+    """What a template's kernel does with the host's fields.
+
+    A buffer's `touched` is how far the kernel reaches into it. Past its size that is an overrun, which is an error
+    unless it is a `LooseBuffer`: there the lanes past `needed` are thrown away, so it may be harmless.
+    """
 
     view: Shape
-    knob: Knob | None = None
-    schedule: Schedule | None = None  # None if the tiles and the buffers are not known
+    schedule: Schedule | None = None  # which core takes which tile; None if the tiles and the buffers are not known
     buffers: tuple[Buffer, ...] = ()
     second_phase: tuple[Buffer, ...] = ()
     findings: tuple[Finding, ...] = ()
-    notes: tuple[str, ...] = ()
 
 
 def row_gap_findings(problem: Problem, tile_rows: int, narrowest_tile: int) -> tuple[Finding, ...]:

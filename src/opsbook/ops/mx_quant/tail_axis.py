@@ -12,7 +12,6 @@ from typing import Annotated
 from ...hardware.buffers import Buffer, Finding
 from ...hardware.dtypes import is_float4, item_size
 from ...hardware.integers import ceil_div, last_piece, round_up
-from ...hardware.plan import Knob
 from ...hardware.schedules import GridSchedule, grid_schedule, runs
 from ...text.errors import OutsideTheModel
 from ...text.spelling import Shape
@@ -88,8 +87,9 @@ def tail_fields(problem: Problem) -> TailFields:
 
 
 def core_extent(rows: int, columns: int, cores: int) -> tuple[int, int]:
-    """Rows and columns that a core owns. Rows are cut into slices, shorter ones if the cores would lack work."""
-    slice_length = 256 if 4 * rows * ceil_div(columns, 512) <= 3 * cores else 512
+    """Rows and columns that a core owns. Rows are cut into slices, which the cores share out as a grid."""
+    long_slices = rows * ceil_div(columns, 512)
+    slice_length = 256 if long_slices <= 0.75 * cores else 512  # shorter, if a quarter of the cores would lack work
     slices = ceil_div(columns, slice_length)
     wanted_cores = min(cores, rows * slices)
     candidates = []
@@ -133,8 +133,11 @@ def split_extent(rows: int, columns: int, cores: int, split: Shape) -> tuple[int
 
 def max_ub_blocks(ub_size: int, in_bytes: int, dst: str, revision: str, reserve: int | None) -> int:
     """The host's budget: how many 32-element blocks a tile may hold."""
-    queues = 2 * BLOCK * in_bytes + 2 * (BLOCK // 2 if is_float4(dst) else BLOCK) + 2
-    scratch = in_bytes + 2 if revision == "before" else 2 * (in_bytes + 2)
+    x_block, y_block, scale_code = BLOCK * in_bytes, BLOCK // 2 if is_float4(dst) else BLOCK, 1
+    queues = 2 * (x_block + y_block + scale_code)  # each has two copies
+    scratch = in_bytes + 2  # the block's maximum, and its multiplier in bfloat16
+    if revision != "before":
+        scratch *= 2
     if reserve is None:
         reserve = 0 if revision == "before" else RESERVED_BYTES
     steps = max(0, ub_size - reserve) // (BLOCKS_PER_STEP * (queues + scratch))
@@ -153,7 +156,7 @@ def tail_launch(problem: Problem, fields: TailFields) -> Launch:
     cores_across = runs(fields.colNum, COLUMN_UNIT * fields.colNormalBlockNum)
     schedule = grid_schedule([cores_down, cores_across], partial(tile_extent, max_blocks))
     buffers = kernel_buffers(max_blocks, fullest_tile(schedule), problem)
-    return Launch(view, Knob(max_blocks, "block", BLOCKS_PER_STEP), schedule, tuple(buffers))
+    return Launch(view, schedule, tuple(buffers))
 
 
 def tile_extent(max_blocks: int, rows: int, columns: int) -> Shape:

@@ -1,22 +1,23 @@
 """DynamicMxQuant's tiling: check the call, pick a template, fill in its struct, and plan its kernel."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...hardware.buffers import Finding
-from ...hardware.plan import Plan
+from ...hardware.plan import Knob, Plan
 from ...hardware.tile_limit import limit_note
+from ...text.display import counted
 from ...text.spelling import ShapeLike, parse_revision
 from .contract import REVISIONS, Attributes, check_call, check_chip, takes_tail_axis
 from .edges import conditions
 from .fields import MEANINGS, Fields, string_of
-from .generic import generic_fields
+from .generic import GenericFields, blocks_per_ub, generic_fields
 from .generic_buffers import generic_launch
-from .optimized import groups_per_ub, large_fields, large_launch, small_fields, small_launch
+from .optimized import OptimizedFields, groups_per_ub, large_fields, large_launch, small_fields, small_launch
 from .patch import PATCHES, Sizes, parse_patch, patch_notes, require_applicable, resized, sizes_in_bytes
-from .problem import Launch, Patch, Problem
-from .tail_axis import tail_fields, tail_launch
+from .problem import Launch, Problem
+from .tail_axis import BLOCKS_PER_STEP, TailFields, tail_fields, tail_launch
 
 
 def choose_template(problem: Problem) -> str:
@@ -80,16 +81,9 @@ def solve(
     A patch that does not apply to the call raises ``NotModelled``, as does NVFP4 (``scale_alg`` 3 with blocks of 16).
     """
     patch = parse_patch(tile, split, reserve, max_blocks)  # first, so that no refusal hides a mistyped patch
-    given = {
-        "dst": dst,
-        "axis": axis,
-        "block_size": block_size,
-        "round_mode": round_mode,
-        "scale_alg": scale_alg,
-        "dst_type_max": dst_type_max,
-        "max_low_bound": max_low_bound,
-    }
-    shape, dtype, attributes = check_call(shape, dtype, given)
+    shape, dtype, attributes = check_call(
+        shape, dtype, dst, axis, block_size, round_mode, scale_alg, dst_type_max, max_low_bound
+    )
     ub_size, cores, hardware = check_chip(chip).resources(ub_size, cores)
     problem = Problem(shape, dtype, attributes, parse_revision(revision, REVISIONS), ub_size, cores, patch)
 
@@ -115,32 +109,69 @@ def solve(
         "buffer_sizes": sizes,
         **hardware,
     }
-    return Plan(
+    return MxPlan(
         operator="mx_quant",
         template=template,
         arguments=arguments,
-        patches=PATCHES,
         ub_size=ub_size,
         cores=cores,
         cores_used=fields.usedCoreNum,
         view=launch.view,
-        knob=launch.knob,
-        schedule=launch.schedule,
         buffers=launch.buffers,
         second_phase=launch.second_phase,
-        own_findings=findings,
-        bytes_moved=problem.bytes_moved,
-        meanings=MEANINGS,
-        conditions=conditions,
-        write_fields=vars(fields).copy,
-        write_test_string=partial(string_of, type(fields)),
-        write_notes=partial(_notes, launch, patch, arguments),
+        schedule=launch.schedule,
+        tiling_findings=findings,
+        problem=problem,
+        struct=fields,
     )
 
 
-def _notes(launch: Launch, patch: Patch, arguments: Mapping[str, Any]) -> list[str]:
-    if launch.schedule is None:
-        return list(launch.notes)
-    # The limit is found by trying other values of `tile`, with which `max_blocks` would clash.
-    largest_tile = limit_note(solve, {**arguments, "tile": patch.budget, "max_blocks": None})
-    return [*launch.notes, *largest_tile, *patch_notes(patch)]
+# The rules end here. What follows hands them to opsbook's tools.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MxPlan(Plan):
+    problem: Problem = field(compare=False)  # the arguments say the same
+    struct: Fields
+    patches = PATCHES
+    meanings = MEANINGS
+
+    def _host_fields(self) -> dict[str, Any]:
+        return vars(self.struct).copy()
+
+    def _notes(self) -> Iterator[str]:
+        problem, fields = self.problem, self.struct
+        if isinstance(fields, GenericFields):
+            blocks = counted(blocks_per_ub(problem), "block")
+            yield f"A tile may hold {blocks}. The host cuts finer if half the cores would stay idle."
+        if isinstance(fields, OptimizedFields):
+            yield f"A tile may hold {counted(fields.groupPerUb, 'block pair')}, each one register wide."
+            if problem.dtype == "float32" and problem.attributes.scale_rule == 2:
+                yield (
+                    "This kernel can lose a NaN: "
+                    "a block that holds one with bits from 0x7FFF8000 up becomes valid zeros."
+                )
+        if self.schedule is not None:
+            # The limit is found by trying other values of `tile`, with which `max_blocks` would clash.
+            yield from limit_note(solve, {**self.arguments, "tile": problem.patch.budget, "max_blocks": None})
+            yield from patch_notes(problem.patch)
+
+    def _conditions(self) -> dict[str, bool]:
+        return conditions(self)
+
+    def _bytes_moved(self) -> int:
+        return self.problem.bytes_moved
+
+    @property
+    def knob(self) -> Knob | None:
+        fields = self.struct
+        if isinstance(fields, TailFields):
+            return Knob(fields.maxUbBlockNum, "block", BLOCKS_PER_STEP) if fields.maxUbBlockNum else None
+        if isinstance(fields, GenericFields):
+            return Knob(blocks_per_ub(self.problem), "block")
+        pairs = fields.blockNumPerTask // 2 if self.template == "optimized_small" else fields.groupPerUb
+        return Knob(pairs, "block pair")
+
+    @property
+    def test_string(self) -> str:
+        return string_of(type(self.struct), self.fields)

@@ -1,4 +1,8 @@
-"""The kernel's pool of equal slots, and the host's count of them."""
+"""The kernel's pool of equal slots, and the host's count of them.
+
+Floats are divided by vector instructions. Integers are divided by threads, an element each, as on a GPU. Those reach
+memory through a data cache, which is cut from the UB.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +19,7 @@ class Pool(NamedTuple):
 
     temporaries: int
     widest: int  # bytes of the widest element that the computation holds
-    reserved: int  # for the data cache, through which the integer kernels' threads work
+    reserved: int  # bytes, for the data cache
 
     @property
     def slots(self) -> int:
@@ -35,6 +39,8 @@ class Pool(NamedTuple):
 
     def findings(self, elements: int, ub_size: int) -> tuple[Finding, ...]:
         """The fault of a pool that fits the UB, but runs into the data cache."""
+        if not self.reserved:
+            return ()
         room, used = ub_size - self.reserved, self.bytes_used(elements)
         if not room < used <= ub_size:
             return ()  # past the UB itself, every plan says so

@@ -1,5 +1,6 @@
 """CANN's promotion and casting rules, for the twelve dtypes that Remainder's API is modelled for."""
 
+from ...hardware.chips import ATLAS_A2, REGBASE
 from ...hardware.dtypes import DTYPES as ALL_DTYPES
 
 CATEGORIES = (
@@ -19,11 +20,11 @@ _WIDENED = {
 }
 _WITH_KERNELS = ("int32", "int64", "float16", "bfloat16", "float32", "float64")
 _WITHOUT_BFLOAT16 = tuple(dtype for dtype in _WITH_KERNELS if dtype != "bfloat16")
-SUPPORTED = {
-    "DAV_3510": _WITH_KERNELS,
-    "DAV_2201": _WITH_KERNELS,
-    "DAV_2002": _WITHOUT_BFLOAT16,
-    "DAV_1001": _WITHOUT_BFLOAT16,
+SUPPORTED = {  # by architecture
+    REGBASE: _WITH_KERNELS,
+    ATLAS_A2: _WITH_KERNELS,
+    "DAV_2002": _WITHOUT_BFLOAT16,  # the 310P
+    "DAV_1001": _WITHOUT_BFLOAT16,  # the first 910
 }
 
 

@@ -4,8 +4,8 @@ It first merges axes. One template takes a single merged axis, and another takes
 """
 
 import math
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...hardware.chips import REGBASE, parse_chip
@@ -121,9 +121,8 @@ def _one_axis_tile(length: int, dtype: str, ub_size: int, cores: int) -> int:
 def _several_axes(out: Shape, dtype: str, ub_size: int, cores: int, given_tile: int | None) -> Tiling:
     """A tile is one index of the outer axes, a piece of the axis that is cut, and all of the inner axes."""
     elements = given_tile or _several_axes_tile(out, dtype, ub_size, cores)
-    axis, piece = _cut_axis(out, elements)
+    axis, piece, tiles = _cut(out, elements)
     tile = (1,) * axis + (min(piece, out[axis]),) + out[axis + 1 :]
-    tiles = _tile_count(out, elements)
     per_core = ceil_div(tiles, cores)
     return Tiling(elements, DealtSchedule(out, tile, per_core), ceil_div(tiles, per_core))
 
@@ -131,28 +130,25 @@ def _several_axes(out: Shape, dtype: str, ub_size: int, cores: int, given_tile: 
 def _several_axes_tile(out: Shape, dtype: str, ub_size: int, cores: int) -> int:
     """The full tile, or a smaller one where that would leave cores idle."""
     full = _checked_full_tile(dtype, ub_size, axes=len(out))
-    tiles = _tile_count(out, full)
+    _, _, tiles = _cut(out, full)
     per_core = ceil_div(tiles, cores)
     if ceil_div(tiles, per_core) == cores:
         return full
-    # The host shrinks the tile, step by step, until every core would be as busy as the first. Then it goes one back.
+    # The host takes SHRINK_STEP off the tile, again and again, until it is `stop` or less: small enough to keep every
+    # core as busy as the first. Then it goes one step back. This counts those steps instead of taking them.
     stop = max(_largest_cut_into(out, cores * per_core), SHRINK_FLOOR)
     steps = max(1, ceil_div(full - stop, SHRINK_STEP))
     return round_up(full - SHRINK_STEP * (steps - 1), SHRINK_STEP)
 
 
-def _cut_axis(out: Shape, elements: int) -> tuple[int, int]:
-    """The innermost axis that a buffer of `elements` cannot hold whole, and a tile's length along it."""
+def _cut(out: Shape, elements: int) -> tuple[int, int, int]:
+    """The innermost axis that a buffer of `elements` cannot hold whole, a tile's length along it, and the tiles."""
     axis, inner = len(out) - 1, 1
     while axis > 0 and inner * out[axis] <= elements:
         inner *= out[axis]
         axis -= 1
-    return axis, elements // inner
-
-
-def _tile_count(out: Shape, elements: int) -> int:
-    axis, piece = _cut_axis(out, elements)
-    return math.prod(out[:axis]) * ceil_div(out[axis], piece)
+    piece = elements // inner
+    return axis, piece, math.prod(out[:axis]) * ceil_div(out[axis], piece)
 
 
 def _largest_cut_into(out: Shape, tiles: int) -> int:
@@ -167,7 +163,7 @@ def _largest_cut_into(out: Shape, tiles: int) -> int:
     return 0
 
 
-def _host_fields(shapes: Merged, tiling: Tiling, ub_size: int) -> dict[str, Any]:
+def host_fields(shapes: Merged, tiling: Tiling, ub_size: int) -> dict[str, Any]:
     x, y, out = shapes
     launch = {"blockDim": tiling.cores, "workspace": WORKSPACE_BYTES, "localMemorySize": ub_size - CACHE_BYTES}
     if len(out) == 1:
@@ -179,8 +175,8 @@ def _host_fields(shapes: Merged, tiling: Tiling, ub_size: int) -> dict[str, Any]
             "blockNum": tiling.cores,
             "scalarFlag": (1 if x == (1,) else 0) + (2 if y == (1,) else 0),
         }
-    axis, piece = _cut_axis(out, tiling.elements)
-    tiles, per_core = tiling.schedule.tile_count, tiling.schedule.per_core
+    axis, piece, tiles = _cut(out, tiling.elements)
+    per_core = tiling.schedule.per_core
     return {
         "tilingKey": 1 if len(out) - axis > MAX_COPY_AXES else 0,
         **launch,
@@ -211,11 +207,6 @@ def _result_shape(x: Shape, y: Shape) -> Shape:
     if math.prod(out) > MAX_ELEMENTS:
         raise OutsideTheModel(f"the output's shape, {list(out)}, has more than 2^63 - 1 elements")
     return out
-
-
-def _notes(arguments: Mapping[str, Any], elements: int, ub_size: int) -> Iterator[str]:
-    yield from POOLS[arguments["dtype"]].notes(elements, ub_size)
-    yield from limit_note(solve, arguments)
 
 
 def solve(
@@ -250,23 +241,45 @@ def solve(
 
     pool = POOLS[dtype]
     other_shape = None if other == shape else other
-    arguments = {"shape": shape, "dtype": dtype, "other_shape": other_shape, "tile": tile, **hardware}
-    return Plan(
+    return RemainderPlan(
         operator="remainder",
         template=template,
-        arguments=arguments,
-        patches=("tile",),
-        write_fields=partial(_host_fields, merged, tiling, ub_size),
-        meanings=MEANINGS,
+        arguments={"shape": shape, "dtype": dtype, "other_shape": other_shape, "tile": tile, **hardware},
         ub_size=ub_size,
         cores=cores,
         cores_used=tiling.cores,
         view=merged.out,
         buffers=pool.buffers(tiling.elements),
         schedule=tiling.schedule,
-        knob=Knob(tiling.elements, "element", BLOCK_BYTES // pool.widest),
-        own_findings=pool.findings(tiling.elements, ub_size),
-        bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(other) + math.prod(out)),
-        write_notes=partial(_notes, arguments, tiling.elements, ub_size),
-        conditions=conditions,
+        tiling_findings=pool.findings(tiling.elements, ub_size),
+        merged=merged,
+        tiling=tiling,
     )
+
+
+# The rules end here. What follows hands them to opsbook's tools.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RemainderPlan(Plan):
+    merged: Merged
+    tiling: Tiling
+    patches = ("tile",)
+    meanings = MEANINGS
+
+    def _host_fields(self) -> dict[str, Any]:
+        return host_fields(self.merged, self.tiling, self.ub_size)
+
+    def _notes(self) -> Iterator[str]:
+        yield from POOLS[self.arguments["dtype"]].notes(self.tiling.elements, self.ub_size)
+        yield from limit_note(solve, self.arguments)
+
+    def _conditions(self) -> dict[str, bool]:
+        return conditions(self)
+
+    def _bytes_moved(self) -> int:
+        return item_size(self.arguments["dtype"]) * sum(math.prod(shape) for shape in self.merged)
+
+    @property
+    def knob(self) -> Knob:
+        return Knob(self.tiling.elements, "element", BLOCK_BYTES // POOLS[self.arguments["dtype"]].widest)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...hardware.buffers import Finding
@@ -113,7 +113,7 @@ def _broadcasting(inputs: tuple[Shape, Shape], y: Shape, capacity: int, cores: i
     return Tiling("broadcast", fields, (rows, row), DealtSchedule((rows, row), (1, item), per_block), item)
 
 
-def _host_fields(tiling: Tiling, revision: str) -> dict[str, Any]:
+def host_fields(tiling: Tiling, revision: str) -> dict[str, Any]:
     """Every field of the revision. The fix removed those for broadcasting."""
     if revision == "after":
         return dict.fromkeys(_FIELDS_AFTER, 0) | tiling.fields
@@ -193,22 +193,46 @@ def solve(
         "tile": tile,
         **hardware,
     }
-    return Plan(
+    return SeluPlan(
         operator="selu_grad",
         template=tiling.template,
         arguments=arguments,
-        patches=("tile",),
-        write_fields=partial(_host_fields, tiling, revision),
-        meanings=MEANINGS,
         ub_size=ub_size,
         cores=cores,
         cores_used=tiling.fields["blockDim"],
         view=tiling.view,
         buffers=kernel_buffers(tiling.tile, dtype, revision) if elements else (),
         schedule=tiling.schedule,
-        knob=Knob(tiling.tile, "element", ALIGN) if elements else None,
-        own_findings=tuple(_faults(tiling, shape, y)),
-        bytes_moved=item_size(dtype) * (math.prod(shape) + math.prod(outputs_shape) + elements) if elements else 0,
-        write_notes=partial(limit_note, solve, arguments),
-        conditions=conditions,
+        tiling_findings=tuple(_faults(tiling, shape, y)),
+        inputs=inputs,
+        tiling=tiling,
     )
+
+
+# The rules end here. What follows hands them to opsbook's tools.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SeluPlan(Plan):
+    inputs: tuple[Shape, Shape]
+    tiling: Tiling
+    patches = ("tile",)
+    meanings = MEANINGS
+
+    def _host_fields(self) -> dict[str, Any]:
+        return host_fields(self.tiling, self.arguments["revision"])
+
+    def _notes(self) -> list[str]:
+        return limit_note(solve, self.arguments)
+
+    def _conditions(self) -> dict[str, bool]:
+        return conditions(self)
+
+    def _bytes_moved(self) -> int:
+        if 0 in self.view:
+            return 0
+        return item_size(self.arguments["dtype"]) * sum(math.prod(shape) for shape in (*self.inputs, self.view))
+
+    @property
+    def knob(self) -> Knob | None:
+        return None if 0 in self.view else Knob(self.tiling.tile, "element", ALIGN)

@@ -1,17 +1,18 @@
 """SwigluQuant's plan. Both chips share rows out alike; each has its own fields, buffers and faults."""
 
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
-from ...hardware.chips import REGBASE
+from ...hardware.chips import ATLAS_A2, REGBASE
 from ...hardware.plan import Knob, Plan
 from ...hardware.tile_limit import limit_note
 from ...text.spelling import ShapeLike, parse_int
 from . import on_910b, on_950
 from .contract import check_call
 from .edges import conditions
-from .rows import UINT32, rows_per_tile, split_rows
+from .rows import UINT32, Split, rows_per_tile, split_rows
 
+_KERNELS = {ATLAS_A2: on_910b, REGBASE: on_950}
 _TILING_KEYS = {"float16": 106, "bfloat16": 206}
 
 MEANINGS = {
@@ -63,30 +64,56 @@ def solve(
     ub_size, cores, hardware = found.resources(ub_size, cores, found.ub_configured)
     tile = None if tile is None else parse_int("tile", tile, 1, UINT32 - 1)
 
-    template = on_950 if found.arch == REGBASE else on_910b
+    kernel = _KERNELS[found.arch]
     rows, width = shape[0], shape[1] // 2
-    columns = template.tile_columns(width, ub_size)
+    columns = kernel.tile_columns(width, ub_size)
     hosts_tile = max(1, rows_per_tile(width, ub_size))  # where not even one row fits, the 950 cuts the row
     split = split_rows(rows, width, cores, tile or hosts_tile)
     schedule = split.schedule(columns)
 
-    arguments = {"shape": shape, "dtype": dtype, "quant_type": 0, "tile": tile, **hardware}
-    return Plan(
+    return SwigluPlan(
         operator="swiglu_quant",
         template="per token",
-        arguments=arguments,
-        patches=("tile",),
-        write_fields=partial(template.host_fields, split, columns, _TILING_KEYS[dtype], ub_size, cores),
-        meanings=MEANINGS,
+        arguments={"shape": shape, "dtype": dtype, "quant_type": 0, "tile": tile, **hardware},
         ub_size=ub_size,
         cores=cores,
         cores_used=split.cores,
         view=(rows, width),
-        buffers=template.kernel_buffers(split.tile, columns),
+        buffers=kernel.kernel_buffers(split.tile, columns),
         schedule=schedule,
-        knob=Knob(split.tile or 1, "row"),
-        own_findings=(*split.lost_rows(), *template.faults(split, columns, schedule)),
-        bytes_moved=rows * (2 * shape[1] + width + 4),  # x, y and scale
-        write_notes=partial(limit_note, solve, arguments),
-        conditions=conditions,
+        tiling_findings=(*split.lost_rows(), *kernel.faults(split, columns, schedule)),
+        arch=found.arch,
+        split=split,
+        columns=columns,
     )
+
+
+# The rules end here. What follows hands them to opsbook's tools.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SwigluPlan(Plan):
+    arch: str
+    split: Split
+    columns: int  # in a tile
+    patches = ("tile",)
+    meanings = MEANINGS
+
+    def _host_fields(self) -> dict[str, int]:
+        key = _TILING_KEYS[self.arguments["dtype"]]
+        return _KERNELS[self.arch].host_fields(self.split, self.columns, key, self.ub_size, self.cores)
+
+    def _notes(self) -> list[str]:
+        return limit_note(solve, self.arguments)
+
+    def _conditions(self) -> dict[str, bool]:
+        return conditions(self)
+
+    def _bytes_moved(self) -> int:
+        rows, width = self.view
+        x_row, y_row, scale = 2 * 2 * width, width, 4
+        return rows * (x_row + y_row + scale)
+
+    @property
+    def knob(self) -> Knob:
+        return Knob(self.split.tile or 1, "row")

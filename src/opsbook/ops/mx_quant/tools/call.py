@@ -38,7 +38,7 @@ class MxCall(Call):
     def __init__(self, x: ArrayLike, chip: str, revision: str, **call: Any) -> None:
         x = as_array(x)
         hardware = check_chip(chip)
-        shape, self.dtype, attributes = check_call(x.shape, x.dtype, call)
+        shape, self.dtype, attributes = check_call(x.shape, x.dtype, **call)
         self.inputs = (x,)
         self.attributes = attributes
         self.revision = parse_revision(revision, REVISIONS)

@@ -78,9 +78,9 @@ def entry(call: Mapping[str, Any]) -> Entry:
 
 def _outputs(shape: Shape, call: Mapping[str, Any]) -> tuple[Tensor, ...]:
     if (call["scale_alg"], call["block_size"]) == (3, 16):  # NVFP4 is not modelled, but a list can still hold it
-        axis, _ = check_blocks(shape, call["axis"], _DEFAULTS["block_size"])
+        axis = check_blocks(shape, call["axis"], _DEFAULTS["block_size"])
         return Tensor(shape, call["dst"]), Tensor(scale_shape(shape, axis, 16), "float8_e4m3fn")
-    scales = scale_shape(shape, *check_blocks(shape, call["axis"], call["block_size"]))
+    scales = scale_shape(shape, check_blocks(shape, call["axis"], call["block_size"]), call["block_size"])
     return Tensor(shape, call["dst"]), Tensor(scales, "float8_e8m0")
 
 

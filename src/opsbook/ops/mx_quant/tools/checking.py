@@ -137,7 +137,7 @@ def _accepted(call: MxCall, changes: Iterable[Change]) -> Iterator[Change]:
     """Those that leave a call which the contract accepts."""
     for change in changes:
         with suppress(Rejected):
-            check_call(call.inputs[0].shape, call.dtype, {**vars(call.attributes), **change.settings})
+            check_call(call.inputs[0].shape, call.dtype, **{**vars(call.attributes), **change.settings})
             yield change
 
 
