@@ -23,7 +23,8 @@ def quiet():
 
 def assert_as_the_kernel(g, o, revision, saturate):
     g, o = (np.ascontiguousarray(values) for values in np.broadcast_arrays(g, o))
-    ours, plain = fast.selu_grad(g, o, g.dtype.name, revision, saturate), kernel.selu_grad(g, o, revision, saturate)
+    ours = fast.selu_grad(g, o, g.dtype.name, revision, saturate)
+    plain = kernel.selu_grad(g, o, kernel.route_of(g.dtype.name, revision), saturate)
     assert ours.dtype == plain.dtype
     np.testing.assert_array_equal(bits(ours), bits(plain), strict=True)
 

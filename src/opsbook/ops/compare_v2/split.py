@@ -32,7 +32,12 @@ class Split:
         return self.stride_blocks > ceil_div(self.columns * self.size, BLOCK_BYTES)
 
     def path(self, group: int) -> str:
-        """Short: a repeat is a row. Medium: a repeat is one row's part of a column. Long: rows go one by one."""
+        """How a group of that many rows is walked.
+
+        short: a row fits one repeat, so one pass takes all the rows.
+        medium: the tile is cut into strips that are one repeat wide, and one pass takes all the rows of a strip.
+        long: one pass takes one row.
+        """
         longest_short_row = self.lanes if self.method == "word_difference" else self.lanes - 1
         if self.columns <= longest_short_row:
             return "short"
@@ -46,5 +51,5 @@ class Split:
         if path == "long":
             tail_apart = self.method == "word_difference" and self.tail > 0
             return 2 * group if tail_apart else group
-        columns = 1 if path == "short" else ceil_div(self.columns, self.lanes)
-        return columns * group if self.method == "nan_repair" else columns
+        strips = 1 if path == "short" else ceil_div(self.columns, self.lanes)
+        return strips * group if self.method == "nan_repair" else strips

@@ -1,4 +1,8 @@
-"""The temp buffer on the 910B: what the generator asks for, and what the routine writes."""
+"""The temp buffer on the 910B: what the generator asks for, and what the routine writes.
+
+The generator's constants are upstream's own. In what is written, 256 is a repeat, and 32 a block. L6 and L11 are
+defects of defects.py.
+"""
 
 from ...hardware.integers import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, ceil_div, round_up
 from .split import Split

@@ -6,17 +6,19 @@ What the operator computes:
 
 1. contract.py: its attributes, and the calls that it refuses.
 2. definition.py: what its outputs mean. layout.py says how blocks and scales are arranged.
-3. kernel.py: the arithmetic, step by step. other_axes.py has the few ways in which other kernels depart from it.
+3. kernel.py: the arithmetic, step by step.
 
 How the work is shared out:
 
-4. tiling.py: `solve`, which picks one of four templates. problem.py has what a template is given, and gives back.
-5. The templates, each from its host's fields to its kernel's buffers: tail_axis.py, which most calls reach;
-   optimized.py, which has two; and generic.py with generic_buffers.py.
-6. fields.py: the string that upstream's tests make of the fields. patch.py: a reviewer's changes to a tiling.
-   edges.py: the conditions that tests should reach.
+4. tiling.py: `solve`, which picks one of four templates. A template is one way to tile, with a kernel of its own.
+   problem.py has what a template is given, and gives back.
+5. The templates, each from its host's fields to its kernel's buffers: tail_axis.py, for the last axis, which most
+   calls reach; optimized.py, which has two; and generic.py with generic_buffers.py.
+6. other_axes.py: the few ways in which those other kernels' arithmetic departs from kernel.py.
+7. edges.py: the conditions that tests should reach.
 
-Nothing else is needed to know the operator: tools/, decoder.py and the rest of this file serve opsbook's tools.
+Nothing else is needed to know the operator. fields.py prints a tiling as upstream's tests do, and patch.py lets a
+reviewer change one. tools/, decoder.py and the rest of this file serve opsbook's tools.
 """
 
 from typing import TYPE_CHECKING

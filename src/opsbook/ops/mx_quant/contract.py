@@ -73,6 +73,11 @@ class Attributes:
         return 3 if self.scale_alg == 2 and self.target not in (6, 7) else self.scale_alg
 
     @property
+    def target_fraction(self) -> int:
+        """For rule 2, the target's seven bits of fraction: 6 is 4 * (1 + 64/128), and 7 is 4 * (1 + 96/128)."""
+        return 64 if self.target == 6 else 96
+
+    @property
     def inverse_target(self) -> float:
         return to_float32(1 / self.target)
 

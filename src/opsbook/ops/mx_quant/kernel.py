@@ -15,7 +15,7 @@ ScaleStep = Callable[[Array, str, Attributes], tuple[Array, Array]]
 
 
 def exponent_and_fraction(values: Array) -> tuple[Array, Array]:
-    """The two fields of non-negative float32 values."""
+    """The two fields of non-negative float32 values. The exponent has a bias of 127, as a scale code has."""
     word = bits(values).astype(np.int64)
     return (word >> 23) & 0xFF, word & 0x7FFFFF
 
@@ -34,12 +34,14 @@ def scale_codes(maximum: Array, dtype: str, attributes: Attributes) -> Array:
     elif attributes.scale_rule == 1:  # round the scale up, so that nothing saturates
         bounded = np.maximum(maximum, np.float32(attributes.max_low_bound))
         exponent, fraction = exponent_and_fraction(bounded * np.float32(1 / form.largest))
-        round_up = np.where(exponent == 0, fraction > 2**22, (fraction > 0) & (exponent < 254))
+        above_least_scale = fraction > 2**22  # for a subnormal: that fraction is 2^-127, which is code 0
+        round_up = np.where(exponent == 0, above_least_scale, (fraction > 0) & (exponent < 254))
         code = np.where(maximum == 0, 0, exponent + round_up)
     elif attributes.scale_rule == 2:  # a target of 6 or 7, judged on bfloat16's seven bits
         narrow = cast(maximum, "bfloat16", round_mode="rint" if dtype == "float16" else "trunc")
         exponent, fraction = exponent_and_fraction(narrow.astype(np.float32))
-        code = exponent - 2 + (fraction >> 16 > (64 if attributes.target == 6 else 96))
+        round_up = (fraction >> 16) > attributes.target_fraction
+        code = exponent - 2 + round_up  # both targets have the exponent 2
     else:  # any other target
         exponent, fraction = exponent_and_fraction(maximum * np.float32(1 / attributes.target))
         code = exponent + ((fraction > 0) & (exponent > 0) & (exponent < 254))

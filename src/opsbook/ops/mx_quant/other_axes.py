@@ -1,7 +1,4 @@
-"""Where the other templates' kernels choose another scale than the tail-axis kernel.
-
-Which template a call reaches, and with which tiling key, is in tiling.py and generic.py.
-"""
+"""Where the other templates' kernels choose another scale than the tail-axis kernel."""
 
 from dataclasses import dataclass
 
@@ -30,7 +27,7 @@ class Departures:
     bounds_zeros: bool = False  # max_low_bound lifts a block of zeros too
     rounds_maximum: bool = False  # where the tail-axis kernel truncates it
     exact_maximum: bool = False  # where the tail-axis kernel rounds it
-    low_exponent: bool = False  # the least exponent that could round up does not
+    low_exponent: bool = False  # an exponent field of 2 always gives code 0, and never rounds up to 1
     nan_multiplier: bool = False  # a NaN whose payload rounds up leaves 2^-127 as the multiplier
 
     def __call__(self, maximum: Array, dtype: str, attributes: Attributes) -> tuple[Array, Array]:
@@ -42,8 +39,7 @@ class Departures:
         if not (self.exact_maximum or self.low_exponent or self.nan_multiplier):
             return codes, codes
         exponent, fraction = kernel.exponent_and_fraction(maximum)
-        threshold = 64 if attributes.target == 6 else 96  # in bfloat16's seven bits, as in `scale_codes`
-        rounds_up, nan_or_inf = fraction > (threshold << 16), exponent == 255
+        rounds_up, nan_or_inf = fraction > (attributes.target_fraction << 16), exponent == 255
         if self.exact_maximum:
             codes = np.where(nan_or_inf, codes, np.maximum(exponent - 2 + rounds_up, 0).astype(np.uint8))
         if self.low_exponent:
@@ -55,7 +51,7 @@ class Departures:
 
 def departures_of(problem: Problem, template: str, attributes: Attributes) -> Departures:
     dtype, optimized = problem.dtype, template.startswith("optimized")
-    if attributes.scale_rule == 1:  # since commit db019c899, no kernel bounds a block of zeros
+    if attributes.scale_rule == 1:  # db019c899, which is part of queue_fix, stopped that
         return Departures(bounds_zeros=optimized and problem.revision != "queue_fix")
     if attributes.scale_rule != 2 or template == "tail_axis":
         return Departures()

@@ -1,7 +1,7 @@
 """A reviewer's changes to a revision. None of this is upstream's.
 
-A patch that can be right for no call is `Rejected`. A search takes one patch to every template, so one that only
-does not apply to this call is `NotModelled`.
+A patch that can be right for no call is `Rejected`. One that only does not apply to this call is
+`OutsideTheModel`, so that trying a patch on many calls counts it as unchecked there.
 """
 
 from collections.abc import Callable, Mapping

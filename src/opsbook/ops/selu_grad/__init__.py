@@ -15,11 +15,11 @@ The rest of this file, and tools/, only tell opsbook's tools about the operator.
 from typing import TYPE_CHECKING
 
 from ..._lazy import attach
-from ..declaration import BROADCASTS, SHAPES, SIZES, Operator
+from ...text.display import Blocks, Line
+from ..declaration import BROADCASTS, SHAPES, SIZES, Interface, Operator
 from .contract import DTYPES, REVISIONS, infer_shape
 from .edges import EDGES
 from .tiling import solve
-from .tools.shape_panel import INFER_SHAPE
 
 if TYPE_CHECKING:
     from .definition import reference
@@ -29,6 +29,17 @@ if TYPE_CHECKING:
 __all__ = ["EDGES", "VARIANTS", "infer_shape", "reference", "run", "solve"]
 __getattr__, __dir__ = attach(__name__, {"tools.call": "run", "definition": "reference", "tools.checking": "VARIANTS"})
 
+_INFER_SHAPE = Interface(
+    "infer_shape",
+    infer_shape,
+    "SeluGrad shape inference",
+    help={
+        "shape": "shape of gradients; -1 is an unknown dimension, -2 an unknown rank",
+        "outputs_shape": "the same, of outputs",
+    },
+    example={"shape": "-1,3,4", "outputs_shape": "2,3,4"},
+    present=lambda shape: Blocks(Line(str(list(shape)), "Shape of y", "good")),
+)
 OPERATOR = Operator(
     "selu_grad",
     solve,
@@ -50,5 +61,5 @@ OPERATOR = Operator(
     },
     edges=EDGES,
     main=("outputs_shape",),
-    panels=(INFER_SHAPE,),
+    panels=(_INFER_SHAPE,),
 )

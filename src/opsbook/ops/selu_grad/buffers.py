@@ -6,7 +6,7 @@ from ...hardware.buffers import Buffer
 from ...hardware.dtypes import item_size
 from ...hardware.integers import round_down
 
-# The host's budget for each element of a tile. The fix left it as it was, though the kernel now needs less.
+# What upstream's host charges for each element of a tile. The fix left that alone, though the kernel now needs less.
 BUDGET_BYTES = {"float32": 29, "float16": 34, "bfloat16": 34, "int32": 44, "int8": 35, "uint8": 37}
 RESERVED_BYTES = 8192  # set aside for the Select instruction
 ALIGN = 32  # meant as bytes, applied to element counts

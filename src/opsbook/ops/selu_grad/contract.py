@@ -1,4 +1,8 @@
-"""What SeluGrad accepts, and the shape that it infers."""
+"""What SeluGrad accepts, and the shape that it infers.
+
+`Rejected` is for a call that upstream refuses. One that it takes, and that opsbook cannot follow, is `NotModelled` or
+its subclass `OutsideTheModel`.
+"""
 
 import math
 from collections.abc import Iterable
@@ -11,7 +15,9 @@ from ...text.errors import NotModelled, OutsideTheModel, Rejected
 from ...text.spelling import MAX_ELEMENTS, Shape, ShapeLike, parse_revision, parse_shape
 
 DTYPES = ("float32", "float16", "bfloat16", "int32", "int8", "uint8")
-REVISIONS = {"before": "e5c3fa932", "after": ""}
+# "The fix" is ops-nn pull request 8771. It moved an output of 0 to the linear branch, made floats compute in their own
+# dtype, and removed broadcasting.
+REVISIONS = {"before": "e5c3fa932", "after": ""}  # each with its commit; that of the merge is unknown
 MAX_RANK = 8
 ACLNN_DTYPES = ("float32", "float16", "bfloat16", "int32", "int8")
 UNKNOWN_DIMENSION = -1
@@ -33,7 +39,7 @@ def check_dtypes(dtype: Any, outputs_dtype: Any) -> str:
 
 
 def check_aclnn(shapes: Iterable[Shape], dtypes: Iterable[Any]) -> None:
-    """aclnnSeluBackward is stricter than the kernel under it, in both revisions."""
+    """aclnnSeluBackward is the C function that frameworks call. It is stricter than the kernel, in both revisions."""
     status = "ACLNN_ERR_PARAM_INVALID"
     names = sorted({require_dtype("a dtype of aclnnSeluBackward", dtype, ACLNN_DTYPES, status) for dtype in dtypes})
     if len(names) > 1:

@@ -1,4 +1,9 @@
-"""SELU's gradient, as mathematics."""
+"""SELU's gradient, as mathematics.
+
+SELU gives o = SCALE * x for a positive x, and o = SCALE_ALPHA * (exp(x) - 1) for a negative one. So its slope is
+SCALE on the linear branch, and SCALE_ALPHA * exp(x) on the exponential one. The latter is just o + SCALE_ALPHA, which
+is why the operator takes SELU's result, and needs no exp.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -1,6 +1,6 @@
 """What the 950 kernel computes, before and after ops-nn pull request 8771."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,18 @@ from .definition import SCALE, SCALE_ALPHA
 class Route(NamedTuple):
     """All that the dtype and the revision decide."""
 
-    types: tuple[str, ...]  # that values pass through on the way in, and back; the last is that of the arithmetic
-    is_negative: np.ufunc  # compares an output with 0: where it holds, the exponential branch is taken
+    types: tuple[str, ...]  # an operand is cast to the first, and the arithmetic is in the last
+    takes_exponential: np.ufunc  # the comparison of an output with 0 that picks that branch
     to_integer: str = "rint"  # the round mode of the last cast
 
 
 def route_of(dtype: str, revision: str) -> Route:
-    is_negative = np.less_equal if revision == "before" else np.less
+    comparison = np.less_equal if revision == "before" else np.less
     if revision == "before":
-        return Route(("float16", "float32") if is_integer(dtype) else ("float32",), is_negative)
+        return Route(("float16", "float32") if is_integer(dtype) else ("float32",), comparison)
     if dtype == "int32":
-        return Route(("float32",), is_negative, to_integer="trunc")
-    return Route(("float16",) if is_integer(dtype) else (dtype,), is_negative)
+        return Route(("float32",), comparison, to_integer="trunc")
+    return Route(("float16",) if is_integer(dtype) else (dtype,), comparison)
 
 
 def rounded(values: Array, dtype: str, saturate: bool) -> Array:
@@ -58,12 +58,9 @@ def branches(g: Array, o: Array, dtype: str, saturate: bool) -> tuple[Array, Arr
     return linear, exponential
 
 
-def selu_grad(gradients: Array, outputs: Array, revision: str, saturate: bool, is_negative: Any = None) -> Array:
-    """Both branches are computed, and a mask picks one. `is_negative` tries another comparison than the route's."""
-    dtype = gradients.dtype.name
-    route = route_of(dtype, revision)
+def selu_grad(gradients: Array, outputs: Array, route: Route, saturate: bool) -> Array:
+    """Both branches are computed, and a mask picks one."""
     g, o = carried_in(gradients, route, saturate), carried_in(outputs, route, saturate)
     linear, exponential = branches(g, o, route.types[-1], saturate)
-    is_negative = is_negative or route.is_negative
-    y = np.where(is_negative(o, 0), exponential, linear)
-    return carried_out(y, dtype, route, saturate)
+    y = np.where(route.takes_exponential(o, 0), exponential, linear)
+    return carried_out(y, gradients.dtype.name, route, saturate)

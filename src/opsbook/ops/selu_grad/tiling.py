@@ -18,7 +18,7 @@ from .buffers import ALIGN, RESERVED_BYTES, capacity_of, flat_tile, kernel_buffe
 from .contract import MAX_RANK, REVISIONS, check_aclnn, check_chip, check_dtypes, check_y, shape_of_y
 from .edges import conditions
 
-MAX_BLOCKS = 65535
+MAX_BLOCKS = 65535  # a block here is one launch of the kernel, on some core
 MAX_TILE = 2**32 - 1
 
 MEANINGS = {

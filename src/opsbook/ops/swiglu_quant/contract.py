@@ -1,4 +1,4 @@
-"""What SwigluQuant accepts."""
+"""What SwigluQuant accepts. It belongs to ATB, the Ascend Transformer Boost, which makes these checks."""
 
 import struct
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ...text.spelling import Shape, ShapeLike, parse_shape
 
 DTYPES = ("float16", "bfloat16")
 MAX_TENSOR_BYTES = 256 * 2**30
-MAX_LAST_DIMENSION_950 = 10145
+MAX_LAST_DIMENSION_950 = 10145  # ATB's own check, made before it calls ops-nn's host there
 BAD_DIMENSION = "ERROR_INVALID_TENSOR_DIM"
 
 

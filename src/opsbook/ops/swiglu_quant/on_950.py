@@ -13,7 +13,10 @@ INT8 = 2  # the framework's number for the dtype
 
 
 def tile_columns(width: int, ub_size: int) -> int:
-    """All of them, or as many as the budget allows: this host refuses no row."""
+    """All of them, or as many as the budget allows.
+
+    This host refuses no row. ATB's limit keeps every row within a real 950's budget, so only a smaller UB cuts one.
+    """
     if rows_per_tile(width, ub_size):
         return width
     elements = ub_size // BUDGET_BYTES_PER_ELEMENT

@@ -1,4 +1,4 @@
-"""How both hosts share rows among cores and tiles. A row is never split."""
+"""How both hosts share rows among cores and tiles. No row is shared between two tiles."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

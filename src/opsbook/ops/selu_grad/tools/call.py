@@ -41,7 +41,8 @@ class SeluCall(Call):
         self.outputs = (Output("y", shape, self.dtype),)
 
     def kernel(self, *operands: Array) -> tuple[Array, ...]:
-        return (kernel.selu_grad(operands[0], operands[1], self.revision, self.saturate),)
+        route = kernel.route_of(self.dtype, self.revision)
+        return (kernel.selu_grad(operands[0], operands[1], route, self.saturate),)
 
     def fast(self, *operands: Array) -> tuple[Array, ...]:
         return (fast.selu_grad(operands[0], operands[1], self.dtype, self.revision, self.saturate),)

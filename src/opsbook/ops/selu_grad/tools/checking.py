@@ -1,7 +1,6 @@
 """How an output of SeluGrad is judged, inputs with edge values, and how other implementations differ."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -46,16 +45,17 @@ def vary(
     gradients: Array,
     outputs: Array,
     revision: str = "",
-    is_negative: Any = None,
+    zero_takes_exp: bool = False,
     with_exp: bool = False,
 ) -> Sequence[Expected]:
-    revision, saturate = revision or call.revision, call.saturate
-    y = kernel.selu_grad(gradients, outputs, revision, saturate, is_negative)
+    route, saturate = kernel.route_of(call.dtype, revision or call.revision), call.saturate
+    if zero_takes_exp:
+        route = route._replace(takes_exponential=np.less_equal)
+    y = kernel.selu_grad(gradients, outputs, route, saturate)
     if not with_exp:
         return [Expected(y)]
-    route = kernel.route_of(call.dtype, revision)
     g, o = (kernel.carried_in(values, route, saturate) for values in (gradients, outputs))
-    negative = (is_negative or route.is_negative)(o, 0)
+    negative = route.takes_exponential(o, 0)
 
     def finish(branch: Array) -> Array:
         """The result, with these exact values in the exponential branch."""
@@ -86,7 +86,7 @@ JUDGING = Judging(
         (
             "zero_takes_exp_branch",
             "An output of zero takes the exponential branch, as in PyTorch.",
-            {"is_negative": np.less_equal},
+            {"zero_takes_exp": True},
         ),
         (
             "revision_before",

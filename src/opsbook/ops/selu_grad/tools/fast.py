@@ -17,10 +17,10 @@ def _float32(g: Array, o: Array, revision: str) -> Array:
     """The factor is blended on its bits: `np.where` would mispredict a branch for every other element."""
     factor = o + np.float32(SCALE_ALPHA)
     route = kernel.route_of("float32", revision)
-    is_negative = route.is_negative(o, 0).view(np.uint8)  # widens more quickly than a bool
+    exponential = route.takes_exponential(o, 0).view(np.uint8)  # widens more quickly than a bool
     pattern = bits(factor)
     pattern ^= _SCALE_BITS
-    pattern *= is_negative
+    pattern *= exponential
     pattern ^= _SCALE_BITS
     return np.multiply(g, factor, out=factor)
 
@@ -28,7 +28,7 @@ def _float32(g: Array, o: Array, revision: str) -> Array:
 def _factors(o: Array, route: kernel.Route, saturate: bool) -> Array:
     """What the kernel multiplies by, for float32 values `o`."""
     linear, exponential = kernel.branches(np.ones_like(o), o, route.types[-1], saturate)
-    return np.where(route.is_negative(o, 0), exponential, linear)
+    return np.where(route.takes_exponential(o, 0), exponential, linear)
 
 
 @cache
@@ -42,7 +42,7 @@ def _tables_16_bit(dtype: str, revision: str, saturate: bool) -> tuple[Array, Ar
 def _table_8_bit(dtype: str, revision: str, saturate: bool) -> Array:
     """The result for every pair, by the gradient's byte and then the output's."""
     g, o = (half.astype(np.uint8).view(dtype) for half in np.divmod(np.arange(2**16), 256))
-    return kernel.selu_grad(g, o, revision, saturate)
+    return kernel.selu_grad(g, o, kernel.route_of(dtype, revision), saturate)
 
 
 @cache
