@@ -6,12 +6,13 @@ Overflow need not be monotonic in a shape or a tile, so both searches try every 
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .hardware.buffers import Buffer, bytes_used, fits, memory_findings
 from .hardware.chips import chip
+from .hardware.integers import combinations, length_of
 from .hardware.pictures import ub_blocks
 from .text.display import Block, Line, Shown, counted
 from .text.errors import Rejected, quoted
@@ -65,11 +66,10 @@ def ub_bytes(ub_size: int | str) -> int:
 
 def _evaluate(buffers: Callable[..., Iterable[Buffer]], *args: int, **params: Any) -> tuple[Buffer, ...]:
     result = buffers(*args, **params)
-    listed = tuple(result) if hasattr(result, "__iter__") else (None,)
-    for item in listed:
-        if not isinstance(item, Buffer):
-            raise TypeError(f"the buffers function must return a list of Buffer, not {quoted(result)}")
-    return listed  # type: ignore[return-value]
+    listed = tuple(result) if isinstance(result, Iterable) else None
+    if listed is None or not all(isinstance(item, Buffer) for item in listed):
+        raise TypeError(f"the buffers function must return a list of Buffer, not {quoted(result)}")
+    return listed
 
 
 def largest_tile(
@@ -101,23 +101,6 @@ def largest_tile(
     return step * next(filter(fitting, range(limit, 0, -1)), 0)
 
 
-def _length(values: Sequence[Any]) -> int:
-    # len() of a range is limited to 31 bits in the browser.
-    if isinstance(values, range):
-        return max(0, -((values.start - values.stop) // values.step))
-    return len(values)
-
-
-def _points(axes: Sequence[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
-    """Like itertools.product, which would first copy every range into memory."""
-    if not axes:
-        yield ()
-        return
-    for head in _points(axes[:-1]):
-        for value in axes[-1]:
-            yield (*head, value)
-
-
 def first_overflow(
     buffers: Callable[..., Iterable[Buffer]],
     ub_size: int | str,
@@ -139,16 +122,16 @@ def first_overflow(
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise ValueError(f"the values of {name!r} must be a list or a range, not {quoted(values)}")
         axes.append(values if isinstance(values, range) else list(itertools.islice(values, limit + 1)))
-        if not _length(axes[-1]):
+        if not axes[-1]:
             raise ValueError(f"{name!r} has no values, so the search would check nothing")
-    count = math.prod(map(_length, axes))
+    count = math.prod(length_of(axis) if isinstance(axis, range) else len(axis) for axis in axes)
     if count > limit:
         raise ValueError(
             f"the ranges hold at least {count:,} points, past the limit of {limit:,}: narrow them, "
             "or call first_overflow from Python with a larger limit"
         )
     checked = False
-    for point in _points(axes):
+    for point in combinations(axes):
         params = dict(zip(ranges, point, strict=True))
         laid_out = _evaluate(buffers, **params)
         checked = checked or bool(laid_out)

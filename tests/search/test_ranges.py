@@ -31,7 +31,7 @@ def kernel(
 
 def searched(name, text):
     params = own_function(kernel).params
-    return [value for (value,) in Space(params, parse_parameters(params, {name: text})).root.points()]
+    return [value for (value,) in Space(params, parse_parameters(params, {name: text})).root]
 
 
 def random_dimension(rng, forms):

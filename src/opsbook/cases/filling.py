@@ -44,6 +44,10 @@ def _edges(row: Row) -> frozenset[str]:
     return row.plan.edges if row.plan else frozenset()
 
 
+def _is_tiny(row: Row) -> bool:
+    return row.plan is not None and 0 < math.prod(row.plan.view) < _LEAST_ELEMENTS
+
+
 class _EdgeSearch:
     """Looks for a small call that reaches each missed edge of one operator, on one chip."""
 
@@ -62,27 +66,28 @@ class _EdgeSearch:
         tensors = (*entry.inputs, *self._listing.outputs(entry))
         return max(math.prod(tensor.shape or ()) * item_size(tensor.dtype) for tensor in tensors)
 
+    def _missed_edges(self, row: Row) -> list[str]:
+        return sorted(_edges(row).intersection(self._missed))
+
     def _wanted_edges(self, row: Row) -> list[str]:
-        """The missed edges that a call reaches. A tiny call is set aside, so that the search does not shrink to it."""
-        edges = sorted(_edges(row).intersection(self._missed))
-        if row.plan and 0 < math.prod(row.plan.view) < _LEAST_ELEMENTS:
-            self._tiny.update(dict.fromkeys(edges, row))
-            return []
-        return edges
+        """A tiny call has none, so that the search does not shrink to it."""
+        return [] if _is_tiny(row) else self._missed_edges(row)
 
     def steps(self) -> Iterator[float]:
         """One search of all that a hunt tries, then a short one of each corner that the operator names."""
         searches = [({}, _CALLS), *((corner, _CORNER_CALLS) for corner in self._listing.corners)]
         done, total = 0, sum(calls for _, calls in searches)
         for corner, calls in searches:
-            search = Smallest(self.operator, self._wanted_edges, {**corner, **self._setting}, calls=calls)
-            for fraction in search.steps():
-                yield (done + fraction * calls) / total
+            search = Smallest(OPERATORS[self.operator], self._wanted_edges, {**corner, **self._setting}, calls=calls)
+            for tried in search.tries():
+                if _is_tiny(tried.row):
+                    self._tiny.update(dict.fromkeys(self._missed_edges(tried.row), tried.row))
+                yield (done + search.done * calls) / total
             done += calls
-            for edge, row in search.found.items():
+            for edge, example in search.examples.items():
                 to_beat = self._bytes(self._best[edge]) if edge in self._best else MAX_TENSOR_BYTES
-                if self._bytes(row) < to_beat:
-                    self._best[edge] = row
+                if self._bytes(example.row) < to_beat:
+                    self._best[edge] = example.row
 
     def _fewest(self) -> list[Row]:
         """The calls found, smallest first, without those whose missed edges the others reach too."""
@@ -92,7 +97,7 @@ class _EdgeSearch:
         for row in largest_first:
             others = [other for other in kept if other is not row]
             reached_by_others = {edge for other in others for edge in _edges(other)}
-            if _edges(row).intersection(self._missed) <= reached_by_others:
+            if reached_by_others.issuperset(self._missed_edges(row)):
                 kept = others
         return kept[::-1]
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..hardware.chips import FAMILIES
 from ..ops import OPERATORS
 from ..ops.case_lists import NoTiling
-from ..search.rows import VERDICTS, Row, verdict_of
+from ..search.rows import VERDICTS, Row, verdict_of, verdict_without_a_plan
 from ..text.errors import NotModelled, Rejected, quoted
 from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listing_of
 from .chip_names import family_of, known_chip
@@ -79,10 +79,10 @@ def _judged(case: Case, chip: str, revision: str | None) -> CaseRow:
         plan = listing_of(case.operator).judge(entry, call)
     except NoTiling as reason:
         return CaseRow(call, "fits", None, str(reason), case=case)
-    except NotModelled as error:
-        return CaseRow(call, "not_modelled", None, str(error), case=case)
-    except Rejected as error:
-        return CaseRow(call, "refused", None, str(error), case=case, status=error.status)
+    except (NotModelled, Rejected) as error:
+        verdict = verdict_without_a_plan(error)
+        status = error.status if isinstance(error, Rejected) and verdict == "refused" else None
+        return CaseRow(call, verdict, None, str(error), case=case, status=status)
     return CaseRow(call, verdict_of(plan), plan, "", case=case)
 
 

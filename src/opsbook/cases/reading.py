@@ -11,6 +11,8 @@ from .sheets import MAX_BYTES, Sheet, csv_sheet
 from .workbooks import Workbook
 
 MAX_CASES = 200_000
+# An object; or an array that is empty, or starts with an object, an array or a string. A CSV's title may be "[draft]".
+_STARTS_LIKE_JSON = re.compile(r'\s*(\{|\[\s*[\]{\["])')
 _OTHER_ENCODING = "give its encoding with --encoding (encoding= in Python), such as gb18030 or utf-16"
 
 
@@ -45,7 +47,7 @@ def read_text(text: str, file: str, progress: Progress | None = None) -> list[Ca
         text = fenced[1]
     if not text or text.isspace():
         raise ValueError("it is empty")
-    if re.match(r'\s*(\[\s*[]{["]|\{)', text):
+    if _STARTS_LIKE_JSON.match(text):
         listed = atk.parse(text)
         return _collected(atk.read(listed, file), len(listed), progress)
     return _from_sheet(csv_sheet(text), file, progress)

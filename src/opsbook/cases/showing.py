@@ -7,7 +7,7 @@ from html import escape
 
 from ..hardware.integers import ceil_div
 from ..ops import OPERATORS
-from ..search.rows import tally
+from ..search.rows import in_words, tally
 from ..text.display import PALETTE, TONES, Block, Line, Picture, Table, Tone, counted
 from .case import ANOTHER_OPERATOR, NO_ERROR, Case
 from .judging import CaseRow, Coverage, Verdicts
@@ -72,7 +72,7 @@ def _case_table(rows: Sequence[CaseRow]) -> Table:
     lines = []
     for row in rows:
         case, chip = row.case, row.arguments["chip"]
-        verdict, agrees = row.verdict.replace("_", " "), _AGREEMENT[row.agrees]
+        verdict, agrees = in_words(row.verdict), _AGREEMENT[row.agrees]
         how = row.plan.template if row.plan else row.status or row.reason
         lines.append(
             [case.file, case.row or None, case.name[:_MAX_NAME], case.operator, chip[:20], verdict, agrees, how]

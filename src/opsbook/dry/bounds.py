@@ -18,7 +18,7 @@ class Bounds:
         self._core, self._ub_size, self._tensors, self._trace = core, ub_size, tensors, trace
         self._call = ""
         self._syncs = 0
-        self._buffers: list[LocalMemory] = []
+        self._buffers: list[LocalMemory] = []  # of this phase. The trace holds the same list, and sees it grow
         self.copies = 0  # of all those buffers
         trace.first_phases.append(self._buffers)
 
@@ -51,12 +51,10 @@ class Bounds:
         return memory
 
     def release(self) -> None:
-        phases = self._trace.later_phases if self._buffers or self._has_released() else self._trace.first_phases
-        self._buffers, self.copies = [], 0
-        phases.append(self._buffers)
-
-    def _has_released(self) -> bool:
-        return self._trace.first_phases[-1] is not self._buffers
+        """The next buffers make a new phase. With none to release, the phase goes on."""
+        if self._buffers:
+            self._buffers, self.copies = [], 0
+            self._trace.later_phases.append(self._buffers)
 
     def sync(self) -> None:
         self._syncs += 1

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..hardware.integers import ceil_div
+from ..hardware.integers import length_of
 from ..text.errors import SourceLine
 from .findings import Log
 from .tensors import GlobalMemory, LocalMemory, Pieces
@@ -112,16 +112,9 @@ class Trace:
 
     def turns(self, values: range) -> Iterator[int]:
         """The values that this pass follows."""
-        count = ceil_div(values.stop - values.start, values.step)  # len() is limited to 31 bits in the browser
+        count = length_of(values)
         if self.ends_only and count > 2:
-            before = self.estimate
-            yield values[0]
-            first = self.estimate - before
-            self.skipped += count - 2  # known now, in case the last turn leaves the loop
-            before = self.estimate
-            yield values[-1]
-            last = self.estimate - before
-            self.skipped += (count - 2) * max(0, min(first, last) - 1)
+            yield from self._first_and_last(values, skipped_turns=count - 2)
             return
         if count > self.limit - self.steps and not self.ends_only:
             yield values[0]  # a loop that cannot be finished may still show a fault at once
@@ -132,6 +125,17 @@ class Trace:
             yield value
             if self.steps == steps:
                 self.step()
+
+    def _first_and_last(self, values: range, skipped_turns: int) -> Iterator[int]:
+        """A turn that is skipped is taken to cost as many steps as the cheaper of these two, and at least one."""
+        before = self.estimate
+        yield values[0]
+        steps_of_first = self.estimate - before
+        self.skipped += skipped_turns  # one step each, counted now in case the last turn leaves the loop
+        before = self.estimate
+        yield values[-1]
+        steps_of_last = self.estimate - before
+        self.skipped += skipped_turns * max(0, min(steps_of_first, steps_of_last) - 1)  # and the other steps
 
 
 class Loop:

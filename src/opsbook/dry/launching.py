@@ -168,7 +168,7 @@ class DryRun:
             buffers=shown_buffers([phase for one in launch.traces for phase in one.first_phases], self.ub_size),
             second_phase=shown_buffers([phase for one in launch.traces for phase in one.later_phases], self.ub_size),
             schedule=launch.written,
-            bytes_moved=launch.traces[0].bytes_moved if launch.written else None,
+            bytes_moved=launch.main.bytes_moved if launch.written else None,
             tiling_findings=tuple(findings),
             given_fields=dict(fields or {}),
             remarks=tuple(notes),

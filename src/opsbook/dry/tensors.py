@@ -77,7 +77,7 @@ class LocalMemory(Memory):
 
     @property
     def end(self) -> int:
-        return self.offset + self.buffer.copies * self.size
+        return self.offset + self.buffer._total
 
 
 class Tensor:

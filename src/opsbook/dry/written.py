@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..hardware.integers import ceil_div
 from ..hardware.schedules import Place, Tile, ravel
@@ -16,6 +16,7 @@ from .sharing import Tag
 from .tensors import Pieces
 
 Box = tuple[slice, ...]
+_UNWRITTEN = Place(core=-1, tile=0, core_tiles=0)
 
 
 def _boxes(shape: Shape, start: int, stop: int) -> Iterator[Box]:
@@ -34,6 +35,15 @@ def _boxes(shape: Shape, start: int, stop: int) -> Iterator[Box]:
             end = min(stop - row * inner, inner)
             yield from ((slice(row, row + 1), *rest) for rest in _boxes(shape[1:], within, end))
             start = row * inner + end
+
+
+class _Index(NamedTuple):
+    """For finding the patch of a byte. The tensor is seen as rows of `pitch` bytes."""
+
+    pitch: int
+    tops: list[int]  # the rows at which patches start
+    starts: list[int]  # the first byte of each patch
+    places: list[Place]  # of each patch: its last tile, on the last core that wrote it
 
 
 @dataclass(frozen=True)
@@ -85,19 +95,22 @@ class Written:
                 yield from _boxes(self.view, start, stop)
 
     @cached_property
-    def _index(self) -> tuple[int, list[int], list[int], list[Place]]:
-        """A pitch; the first row of each band of patches; and each patch's first byte, with the last tile over it."""
-        totals, seen, places = Counter(core for core, _ in self.writes), Counter[int](), []
+    def _index(self) -> _Index:
+        tiles_of_core, tiles_so_far = Counter(core for core, _ in self.writes), Counter[int]()
+        tagged = []
         for core, pieces in self.writes:
-            places.append((pieces, Place(core, seen[core], totals[core])))
-            seen[core] += 1
-        overlay = Overlay(self.size, places)
-        tops = sorted({patch.top for patch in overlay.patches})
-        starts = [overlay.first_bytes(patch)[0] for patch in overlay.patches]
-        return overlay.pitch, tops, starts, [max(patch.tags, default=Place(-1, 0, 0)) for patch in overlay.patches]
+            tagged.append((pieces, Place(core, tiles_so_far[core], tiles_of_core[core])))
+            tiles_so_far[core] += 1
+        overlay = Overlay(self.size, tagged)
+        return _Index(
+            pitch=overlay.pitch,
+            tops=sorted({patch.top for patch in overlay.patches}),
+            starts=[overlay.first_bytes(patch)[0] for patch in overlay.patches],
+            places=[max(patch.tags, default=_UNWRITTEN) for patch in overlay.patches],
+        )
 
     def locate(self, coordinates: Sequence[Any]) -> Place:
-        """The core is -1 where none wrote."""
+        """It goes up from the element to the top row of its patch, and then left to the patch's first byte."""
         pitch, tops, starts, places = self._index
         row, column = divmod(ravel(coordinates, self.view) * self.bits // 8, pitch)
         if isinstance(row, int):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ..hardware.chips import FAMILIES
 from ..text.readers import TEXT, Reader
-from ..text.spelling import Shape, parse_shape, typed
+from ..text.spelling import Shape, named, parse_shape, typed
 from .params import Param, parameters_of, reader_of
 
 if TYPE_CHECKING:
@@ -97,8 +97,7 @@ class Interface:
         if parameter.default is parameter.empty:
             example = self.example.get(name, choices[0] if choices else "")
             return Param(name, reader, help, _dated(example, choices), choices, required=True)
-        # A type or a function is shown by its name.
-        shown = typed(getattr(parameter.default, "__name__", parameter.default))
+        shown = named(parameter.default)
         if shown and reader.kind != "flag":
             help = f"{help} (default {shown})".strip()
         default = {shown: parameter.default}

@@ -24,7 +24,7 @@ _LAUNCH_MICROSECONDS = 20  # documented for starting every core of an Atlas A2
 
 def copy_size(plan: Plan) -> dict[str, Any]:
     """One operand's part of the first tile, and its longest stretch that is contiguous in global memory."""
-    dtype = plan.arguments.get("dtype")  # a reader's plan has none
+    dtype = plan.arguments.get("dtype")  # a plan from `Plan.of` has none
     unit = "bytes" if dtype else "elements"
     tile = next(plan.tiles(), None) if plan.schedule else None
     if tile is None:

@@ -44,7 +44,7 @@ def _what_stops(row: Row, host: Plan | None) -> str:
         return f": past it, the kernel overruns {errors[0].buffer}."
     if errors[0].kind != "ub_overflow":
         return f": the next tile fails. {errors[0].message}"
-    sizes = {str(buffer.name): buffer.copies * buffer.allocated for buffer in row.plan.buffers}
+    sizes = {str(buffer.name): buffer._total for buffer in row.plan.buffers}
     most = max(sizes.values())
     names = [name for name, size in sizes.items() if size == most]
     each = " each" if len(names) > 1 else ""

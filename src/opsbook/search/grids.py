@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..text.spelling import typed
+from ..text.spelling import named, typed
 from .rows import Row, outcome_of
 
 _COMPARED = ("revision", "chip")
@@ -27,10 +27,6 @@ class Axis(NamedTuple):
         return self.name if self.dimension is None else f"{self.name}[{self.dimension}]"
 
 
-def _word(value: Any) -> str:
-    return getattr(value, "__name__", None) or typed(value)
-
-
 def span(values: Sequence[Any], *, whole: bool = False) -> str:
     """Such as 1..256, 64..4096:64 or bf16/fp16. A long list loses its middle, unless it is wanted `whole`."""
     if len(values) > 2 and all(type(value) is int for value in values):
@@ -40,7 +36,7 @@ def span(values: Sequence[Any], *, whole: bool = False) -> str:
             return ends if step == 1 else f"{ends}:{step}"
     if len(values) > _MOST_LISTED and not whole:
         values = [*values[:2], "...", values[-1]]
-    return "/".join(map(_word, values))
+    return "/".join(map(named, values))
 
 
 def values_by_axis(rows: Iterable[Row], names: Sequence[str]) -> dict[Axis, list[Any]]:
@@ -81,7 +77,7 @@ class Grid:
             elif name == self.along.name:
                 yield stand_in
             else:
-                yield _word(value)
+                yield named(value)
 
     def lines(self, rows: Iterable[Row], names: Sequence[str]) -> dict[tuple[str, ...], list[Row]]:
         """Each line by its cells, with * for the long axis. The lines of one revision or chip stay together."""

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 from ..dry.following import CARRIES_OVER, ENDS, NEED_EVERY_CORE
 from ..hardware.buffers import Finding
-from ..ops import find_operator
 from ..ops.declaration import Interface, Operator
 from ..text.display import Block, Line, Verbatim, counted
 from ..text.spelling import typed
 from .conditions import Conditions
 from .links import Link, command_for, query_for
-from .rows import Op, Row, Search, attempt, completed, label_of, tally
+from .rows import Op, Row, Search, attempt, completed, interface_of, is_partly_checked, label_of, tally
 from .shrinking import Smallest, Tried
 from .space import OneOf
 
@@ -63,10 +62,6 @@ def _labels(row: Row) -> list[str]:
     return [label_of(finding) for finding in row.faults]
 
 
-def _is_partly_checked(row: Row) -> bool:
-    return bool(row.plan and row.plan.steps and row.plan._unchecked)
-
-
 class Hunt(Search):
     """What ``hunt`` returns. It is true if it found nothing, and checked at least one call whole.
 
@@ -78,7 +73,7 @@ class Hunt(Search):
     """
 
     def __init__(self, op: Op | Interface, parameters: Mapping[str, Any], seed: int, calls: int | None) -> None:
-        op = find_operator(op) if isinstance(op, str) else op
+        op = interface_of(op)
         super().__init__(op, parameters, others=tuple(op.searched) if isinstance(op, Operator) else ())
         self._smallest = Smallest(self.op, _labels, parameters, seed, calls)
         self.space, self.seed = self._smallest.space, self._smallest.seed
@@ -115,7 +110,7 @@ class Hunt(Search):
             value = typed(row.arguments[name]) or "default"
             if value in checked or len(checked) < _MOST_VALUES:
                 checked[value] = checked.get(value, False) or bool(row.plan or row.crash)
-        if _is_partly_checked(row):
+        if is_partly_checked(row):
             self._partly_checked += 1
         elif row.verdict in self._reasons:
             reasons = self._reasons[row.verdict]
@@ -134,7 +129,7 @@ class Hunt(Search):
     def _follow_further(self, label: Hashable) -> None:
         """A dry run in a hunt gets few steps. An example should be just what the reader sees on calling it."""
         example = self._smallest.examples[label]
-        if not self._smallest.pace.steps or not (example.row.crash or _is_partly_checked(example.row)):
+        if not self._smallest.effort.steps or not (example.row.crash or is_partly_checked(example.row)):
             return
         row = attempt(self.op.function, example.row.arguments)
         if row.crash and label not in _labels(row):  # it lies between the ends, and is the next thing to mend
@@ -183,8 +178,8 @@ class Hunt(Search):
             return f"all {calls}" if self.exhaustive else calls
         if self._smallest.in_order:
             return f"{calls} of {self.space.count:,}, so far"
-        pace = self._smallest.pace
-        return f"{calls}, so far" if pace.steps else f"{calls} of {pace.most_calls:,}, so far"
+        effort = self._smallest.effort
+        return f"{calls}, so far" if effort.steps else f"{calls} of {effort.most_calls:,}, so far"
 
     def _summary(self) -> Line:
         severities, calls = Counter(failure.finding.severity for failure in self.failures), self._calls_made()

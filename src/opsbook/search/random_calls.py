@@ -1,15 +1,21 @@
 """Random calls, and random changes to a call.
 
 A call is a set of genes: its sizes (`Numbers`) and its settings (`OneOf`). A change forgets some and draws them again.
+The shares and the weights are rough choices. Changing one changes which calls a seed makes, and no verdict.
 """
 
 import math
 from random import Random
 
+from ..hardware.integers import round_down
 from .space import Genes, Node, Numbers, OneOf
 
 _MOST_VOLUME = 2**40
 _NUDGES = (-1, 0, 0, 0, 1)
+# Shares of all draws. Bugs gather at the ends of a range, and tilings change at multiples of powers of two.
+_LEAST_SIZE, _LARGEST_SIZE = 0.12, 0.04
+_NOT_ROUNDED, _POWER_OF_TWO = 0.5, 0.15
+_MOST_ALIGNMENT_BITS = 8
 
 
 def volume(genes: Genes) -> int:
@@ -27,22 +33,23 @@ def _log_uniform(rng: Random, low: float, high: float) -> int:
 
 
 def _perhaps_rounded(rng: Random, value: int) -> int:
-    """Tilings change at multiples of powers of two, so half of all draws land on one, or beside it."""
+    """`value` itself; or that rounded down to a power of two, or to a multiple of a small one, give or take 1."""
     chance = rng.random()
-    if chance < 0.5:
+    if chance < _NOT_ROUNDED:
         return value
-    top_bit = max(value.bit_length() - 1, 0)
-    # Down to a power of two, or else to a multiple of one that is at most 256.
-    power = top_bit if chance < 0.65 else int(rng.random() * min(value.bit_length(), 9))
+    if chance < _NOT_ROUNDED + _POWER_OF_TWO:
+        bits = max(value.bit_length() - 1, 0)
+    else:
+        bits = int(rng.random() * min(value.bit_length(), _MOST_ALIGNMENT_BITS + 1))
     nudge = _NUDGES[int(rng.random() * len(_NUDGES))]
-    return value - value % 2**power + nudge
+    return round_down(value, 2**bits) + nudge
 
 
 def _draw_size(rng: Random, numbers: Numbers, most: float) -> int:
     highest, chance = min(most, numbers.high), rng.random()
-    if chance < 0.12:
+    if chance < _LEAST_SIZE:
         return numbers.low
-    if chance < 0.16:
+    if chance < _LEAST_SIZE + _LARGEST_SIZE:
         return numbers.near(int(highest))
     shift = max(0, 1 - numbers.low)  # a logarithm needs positive numbers
     drawn = _log_uniform(rng, numbers.low + shift, highest + shift)
@@ -91,8 +98,10 @@ def fresh(root: Node, rng: Random, like: Genes | None = None) -> Genes:
     """Any call; or one with most of the settings of `like`, and other sizes."""
     kept: Genes = {}
     if like is not None:
-        kept = _without_one(like, Numbers, rng) if rng.random() < 0.3 else _without_sizes(like)
-    kept = _perhaps_without_a_setting(kept, rng, 0.4)
+        changes_one_size = rng.random() < 0.3
+        kept = _without_one(like, Numbers, rng) if changes_one_size else _without_sizes(like)
+    kept = _perhaps_without_a_setting(kept, rng, chance=0.4)
+    # Sizes that are drawn one by one seldom multiply to a small tensor, so half the time the product is drawn first.
     wanted_volume = _log_uniform(rng, 1, _MOST_VOLUME) if rng.random() < 0.5 else None
     return _completed(root, kept, rng, wanted_volume)
 
@@ -111,7 +120,7 @@ def along_one_size(root: Node, rng: Random) -> Genes:
 
 
 def _change_a_setting(root: Node, rng: Random, genes: Genes, cut: float) -> Genes:
-    kept = _perhaps_without_a_setting(_without_one(genes, OneOf, rng), rng, 0.5)
+    kept = _perhaps_without_a_setting(_without_one(genes, OneOf, rng), rng, chance=0.5)
     return _completed(root, kept, rng, volume(genes))
 
 
@@ -140,7 +149,7 @@ def _redraw_two_sizes(root: Node, rng: Random, genes: Genes, cut: float) -> Gene
 
 
 def _refilled(root: Node, rng: Random, kept: Genes, old_volume: int, cut: float) -> Genes:
-    kept = _perhaps_without_a_setting(kept, rng, 0.3)
+    kept = _perhaps_without_a_setting(kept, rng, chance=0.3)
     as_cut, at_least_half, much_less = 1 - cut, 0.5 + 0.5 * rng.random(), rng.random() ** 3
     return _completed(root, kept, rng, old_volume * rng.choice((as_cut, at_least_half, much_less)))
 
@@ -156,12 +165,19 @@ MOVES = {
 }
 
 
+def _draw_cut(rng: Random, boldly: bool) -> float:
+    """The fraction to take off. Large cuts make progress, and the last steps to a limit need tiny ones."""
+    depth = rng.random()
+    finest = 2.0**-12 if rng.random() < 0.7 else 1 / _MOST_VOLUME
+    if boldly:
+        return 0.2 + 0.6 * depth
+    return finest**depth  # each order of magnitude from 1 down to `finest` is as likely as any other
+
+
 def smaller(root: Node, rng: Random, genes: Genes, *, boldly: bool = False) -> Genes:
     """A call that might show what `genes` shows, in less. `boldly` is for calls that cost too much to try many."""
     (move,) = rng.choices(list(MOVES), list(MOVES.values()))
-    depth = rng.random()
-    halvings = depth * (12 if rng.random() < 0.7 else 40)  # so a cut is anything from all of a size to a hair
-    cut = 0.2 + 0.6 * depth if boldly else 2.0**-halvings
+    cut = _draw_cut(rng, boldly)
     if not _sizes(genes):
         move = _change_a_setting
     return move(root, rng, genes, cut)

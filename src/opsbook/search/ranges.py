@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from ..hardware.chips import parse_chips
+from ..hardware.integers import length_of
 from ..ops.params import Param
 from ..text.dimensions import dimension_words, size_of
 from ..text.errors import Rejected, quoted
@@ -143,7 +144,7 @@ def _long_run(name: str, word: str) -> range | None:
     """Whole numbers that are too many to write out. They stay ints, which Python takes for floats."""
     with suppress(Rejected):
         values = _whole_range(name, word, partial(parse_int, name))
-        if values[MAX_LISTED:]:
+        if length_of(values) > MAX_LISTED:
             return values
     return None
 

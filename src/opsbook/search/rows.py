@@ -33,7 +33,7 @@ class Row:
     Attributes:
         arguments: What ``solve``, or your function, was called with.
         verdict: ``fits``, ``suspect`` (a warning), ``fails`` (an error), ``refused`` or ``not_modelled``.
-        plan: Its plan. It is None if the call is refused or not modelled, or if your function crashed.
+        plan: Its plan. It is None if the call is refused or not modelled at all, or if your function crashed.
     """
 
     arguments: dict[str, Any]
@@ -66,15 +66,27 @@ def row_of(plan: Plan, arguments: dict[str, Any]) -> Row:
     return Row(arguments, verdict, plan, plan._unchecked if verdict == "not_modelled" else "")
 
 
+def verdict_without_a_plan(error: NotModelled | Rejected) -> str:
+    """Only a host refuses. A value that opsbook itself cannot read leaves the call unchecked."""
+    return "not_modelled" if isinstance(error, NotModelled | Unreadable) else "refused"
+
+
 def attempt(solve: Callable[..., Plan], arguments: dict[str, Any]) -> Row:
     try:
         return row_of(solve(**arguments), arguments)
-    except (NotModelled, Unreadable) as error:
-        return Row(arguments, "not_modelled", None, describe(error))
-    except Rejected as error:
-        return Row(arguments, "refused", None, describe(error))
+    except (NotModelled, Rejected) as error:
+        return Row(arguments, verdict_without_a_plan(error), None, describe(error))
     except Crash as error:
         return Row(arguments, "fails", None, "", crash=error.finding)
+
+
+def is_partly_checked(row: Row) -> bool:
+    """Whether it is a dry run that was too long to follow whole."""
+    return bool(row.plan and row.plan.steps and row.plan._unchecked)
+
+
+def in_words(verdict: str) -> str:
+    return verdict.replace("_", " ")
 
 
 def label_of(finding: Finding) -> str:
@@ -86,7 +98,8 @@ def label_of(finding: Finding) -> str:
 
 def outcome_of(row: Row) -> str:
     """The verdict in words, with the faults that led to it."""
-    return ": ".join(filter(None, (row.verdict.replace("_", " "), ", ".join(map(label_of, row.faults)))))
+    faults = ", ".join(label_of(fault) for fault in row.faults)
+    return f"{in_words(row.verdict)}: {faults}" if faults else in_words(row.verdict)
 
 
 def words_of(arguments: Mapping[str, Any]) -> str:
@@ -102,12 +115,18 @@ def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{counts[name]:,} {words.get(name, name)}" for name in reversed(VERDICTS) if counts[name])
 
 
+def interface_of(op: Op | Interface) -> Interface:
+    if isinstance(op, Interface):
+        return op
+    return own_function(op) if callable(op) else find_operator(op)
+
+
 class Search(Shown):
     """It shows what it has found at any point, so that it can be stopped."""
 
     def __init__(self, op: Op | Interface, parameters: Mapping[str, Any], *, others: tuple[str, ...] = ()) -> None:
         """`others` are the parameters that the search supplies itself."""
-        self.op = op if isinstance(op, Interface) else own_function(op) if callable(op) else find_operator(op)
+        self.op = interface_of(op)
         self.counts, self.finished = dict.fromkeys(VERDICTS, 0), False
         self.unchecked = 0  # the calls that are not modelled, or were only partly checked, whatever their verdict
         self.op.require_names(parameters, others)

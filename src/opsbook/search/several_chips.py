@@ -10,7 +10,7 @@ from ..ops.declaration import Interface
 from ..text.display import Block, Line, Picture, Shown
 from ..text.errors import NotModelled, Rejected
 from .costs import measures, side_by_side
-from .rows import VERDICTS, Row, attempt, words_of
+from .rows import VERDICTS, Row, attempt, in_words, words_of
 
 
 def _findings(chip: str, row: Row) -> Iterator[Line]:
@@ -18,11 +18,11 @@ def _findings(chip: str, row: Row) -> Iterator[Line]:
     for found in findings:
         yield Line(found.message, f"{chip}, {found.severity} ({found.kind})", found.severity)
     if row.plan is None and not findings:
-        yield Line(row.reason, f"{chip}, {row.verdict.replace('_', ' ')}", VERDICTS[row.verdict])
+        yield Line(row.reason, f"{chip}, {in_words(row.verdict)}", VERDICTS[row.verdict])
 
 
 @dataclass(frozen=True)
-class Sides(Shown):
+class ChipComparison(Shown):
     name: str
     rows: Mapping[str, Row]  # by chip
 
@@ -38,7 +38,7 @@ class Sides(Shown):
             plan = row.plan
             if plan is None:
                 continue
-            sizes[chip] = {buffer.name: buffer.copies * buffer.allocated for buffer in plan.buffers}
+            sizes[chip] = {buffer.name: buffer._total for buffer in plan.buffers}
             fields[chip] = {name: field_text(value) for name, value in plan.fields.items()}
             if plan.buffers:
                 bar = ub_picture(plan.buffers, plan.ub_size)
@@ -56,7 +56,7 @@ def _every_reason(rows: Mapping[str, Row]) -> Exception:
         chips_by_reason.setdefault((row.verdict, row.reason), []).append(chip)
     sentences = []
     for (verdict, reason), chips in chips_by_reason.items():
-        sentences.append(f"{verdict.replace('_', ' ')} on the {' and the '.join(chips)}: {reason}")
+        sentences.append(f"{in_words(verdict)} on the {' and the '.join(chips)}: {reason}")
     all_refuse = all(row.verdict == "refused" for row in rows.values())
     message = "; ".join(sentences)
     return Rejected(message) if all_refuse else NotModelled(message)
@@ -75,4 +75,4 @@ def on_chips(op: Interface, call: dict[str, Any]) -> Any:
     rows = {chip: attempt(op.function, call | {"chip": chip}) for chip in chips}
     if not any(row.plan or row.faults for row in rows.values()):
         raise _every_reason(rows)
-    return Sides(op.name, rows)
+    return ChipComparison(op.name, rows)

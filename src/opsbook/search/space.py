@@ -8,9 +8,10 @@ from random import Random
 from typing import Any
 
 from ..hardware.dtypes import DTYPES, parse_dtype
+from ..hardware.integers import combinations, length_of
 from ..ops.params import Param
 from ..text.errors import quoted
-from ..text.spelling import MAX_RANK, parse_choice, typed
+from ..text.spelling import MAX_RANK, named, parse_choice
 from .ranges import parse_values
 
 # One call: the option that each `OneOf` takes, and the value of each `Numbers`.
@@ -26,7 +27,8 @@ class Node:
     def __init__(self, fixed: Any, word_for_none: str = "default") -> None:
         self.fixed, self._word_for_none = fixed, word_for_none
 
-    def points(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Any]:
+        """Every value that it can take."""
         yield self.fixed
 
     def settle(self, old: Genes, new: Genes, rng: Random, free: list["Numbers"]) -> None:
@@ -36,7 +38,7 @@ class Node:
         return self.fixed
 
     def __str__(self) -> str:
-        return getattr(self.fixed, "__name__", None) or typed(self.fixed) or self._word_for_none
+        return named(self.fixed) or self._word_for_none
 
 
 class Numbers(Node):
@@ -47,8 +49,7 @@ class Numbers(Node):
         if isinstance(values, range):
             self.low, self.high = sorted((values[0], values[-1]))
             self.step = abs(values.step)
-            # len() of a range is limited to 31 bits in the browser.
-            self.count = (self.high - self.low) // self.step + 1
+            self.count = length_of(values)
         else:
             self._sorted = sorted(values)
             self.low, self.high = self._sorted[0], self._sorted[-1]
@@ -65,7 +66,7 @@ class Numbers(Node):
             return wanted - (wanted - self.low) % self.step
         return self._sorted[bisect_right(self._sorted, wanted) - 1]
 
-    def points(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self.values)
 
     def settle(self, old: Genes, new: Genes, rng: Random, free: list["Numbers"]) -> None:
@@ -92,8 +93,8 @@ class OneOf(Node):
         self.options = options
         self.count = sum(option.count for option in options)
 
-    def points(self) -> Iterator[Any]:
-        return (point for option in self.options for point in option.points())
+    def __iter__(self) -> Iterator[Any]:
+        return (point for option in self.options for point in option)
 
     def settle(self, old: Genes, new: Genes, rng: Random, free: list[Numbers]) -> None:
         new[self] = chosen = old[self] if self in old else int(rng.random() * len(self.options))
@@ -116,14 +117,8 @@ class Tuple(Node):
         self.parts = parts
         self.count = math.prod(part.count for part in parts)
 
-    def points(self) -> Iterator[Any]:
-        """The last part varies fastest. itertools.product would first copy every range."""
-        if not self.parts:
-            yield ()
-            return
-        for head in Tuple(self.parts[:-1]).points():
-            for last in self.parts[-1].points():
-                yield (*head, last)
+    def __iter__(self) -> Iterator[Any]:
+        return combinations(self.parts)
 
     def settle(self, old: Genes, new: Genes, rng: Random, free: list[Numbers]) -> None:
         for part in self.parts:
@@ -194,8 +189,8 @@ def _require_one_meaning(param: Param, value: Any) -> None:
 
 def _require_known_words(param: Param, value: Any) -> None:
     """An operator would refuse a misspelled alternative call by call, and the search would still seem complete."""
-    is_an_operators = bool(param.choices) and not param.reader.choices and param.name != "chip"
-    if not is_an_operators or not isinstance(value, list):
+    operator_lists_choices = bool(param.choices) and not param.reader.choices and param.name != "chip"
+    if not operator_lists_choices or not isinstance(value, list):
         return
     for word in value:
         if not isinstance(word, str) or word.isdigit():  # a dtype may be given by its code

@@ -11,7 +11,7 @@ from ..hardware.buffers import Finding
 from ..text.display import Block, Line, Table, counted
 from ..text.spelling import typed
 from .grids import Grid, differ, span, values_by_axis
-from .rows import VERDICTS, Row, label_of, outcome_of
+from .rows import VERDICTS, Row, in_words, label_of, outcome_of
 from .sweep_map import balance_of, grade_of
 
 MAX_TABLE_ROWS = 24
@@ -56,7 +56,7 @@ def _left_out(grid: Grid, rows: Sequence[Row]) -> Iterator[Block]:
             continue
         values = values_by_axis(alike, grid.varied)
         where = "; ".join(f"{axis} {span(values[axis], whole=axis != grid.along)}" for axis in values)
-        yield Line(f"{counted(len(alike), 'call')}, among {where}.", f"Left out, {verdict.replace('_', ' ')}", tone)
+        yield Line(f"{counted(len(alike), 'call')}, among {where}.", f"Left out, {in_words(verdict)}", tone)
 
 
 def _runs(grid: Grid, wanted: Callable[[Row], bool]) -> list[Run]:
@@ -123,7 +123,7 @@ def _reasons(rows: Sequence[Row]) -> Iterator[Block]:
             kinds.setdefault((row.verdict, re.sub(r"\d[\d,]*", "", row.reason)), row)
     for verdict, tone in VERDICTS.items():
         examples = [row for row in kinds.values() if row.verdict == verdict]
-        label = verdict.replace("_", " ")
+        label = in_words(verdict)
         for row in examples[:_MOST_REASONS]:
             yield Line(row.reason, label, tone)
         if more := len(examples[_MOST_REASONS:]):

@@ -63,7 +63,7 @@ class Sweep(Search):
             )
 
     def _work(self) -> Iterator[float]:
-        for point in self.space.root.points():
+        for point in self.space.root:
             self.rows.append(self._attempt(self.space.arguments(point)))
             yield len(self.rows) / self.space.count
 

@@ -5,18 +5,14 @@ A scan's `tiles` names one tile at a time. Before it asks for the next, the call
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..dry.following import at_most
 from ..hardware.buffers import bytes_used
 from ..hardware.integers import ceil_div, round_down, round_up
 from ..hardware.plan import Plan
 from ..text.spelling import Shape
 
 GLANCE_STEPS = 1000  # enough for the ends of a dry run, which show whether its buffers fit
-_STEPS_TO_LAUNCH = 150  # a dry run takes about this long even when it has nothing to follow
 _OVERFULL = 1.125  # of the UB. Fit is not monotonic in the tile, so a scan goes a little past the UB's end
 _OVERFULL_WORDS = "larger tiles, once the buffers overfill the UB by an eighth"
 _ALIGNMENTS = (1, 8, 32, 256)  # that a kernel may ask of its tile
@@ -25,36 +21,20 @@ _WORTH_NAMING = 16  # tiles in a row
 _LARGE_TENSOR = 25_000  # elements
 
 
-@dataclass
-class Effort:
-    """How much a search may do. It counts calls and a dry run's steps, not seconds, so that a result repeats."""
+class Cost(NamedTuple):
+    """Less is better, and the first field counts first."""
 
-    most_calls: int
-    most_steps: int
-    calls: int = 0
-    steps: int = 0
+    busiest: float  # elements on the busiest core
+    tiles: float
 
-    @contextmanager
-    def one_call(self, most_steps: int | None) -> Iterator[None]:
-        with at_most(most_steps) as allowance:
-            yield
-        self.calls += 1
-        if allowance.used:
-            self.steps += allowance.used + _STEPS_TO_LAUNCH
 
-    @property
-    def fraction(self) -> float:
-        return min(1, max(self.calls / self.most_calls, self.steps / self.most_steps))
-
-    @property
-    def spent(self) -> bool:
-        return self.fraction == 1
+NO_LOAD = Cost(math.inf, math.inf)  # of a call that has no plan, or whose tiles are not known
 
 
 class Trial(NamedTuple):
     """The little that a scan needs to remember of a tile."""
 
-    cost: tuple[float, ...]
+    cost: Cost
     usable: bool
     hopeful: bool  # it is usable, or the part of it that was checked has no error
     has_plan: bool
@@ -66,14 +46,13 @@ class Trial(NamedTuple):
         return self.fill > _OVERFULL
 
 
-def cost_of(plan: Plan | None) -> tuple[float, ...]:
-    """Less is better: the busiest core's elements, and then the tiles."""
-    return (plan.load.busiest, plan.load.tiles) if plan and plan.load else (math.inf,)
+def cost_of(plan: Plan | None) -> Cost:
+    return Cost(plan.load.busiest, plan.load.tiles) if plan and plan.load else NO_LOAD
 
 
 def trial_of(tile: Any, plan: Plan | None, usable: bool) -> Trial:
     if plan is None:
-        return Trial(cost_of(None), usable=False, hopeful=False, has_plan=False, fill=0, cut=False)
+        return Trial(NO_LOAD, usable=False, hopeful=False, has_plan=False, fill=0, cut=False)
     cut = plan.knob is not None and plan.knob.value < tile
     hopeful = usable or (plan.ok and bool(plan._unchecked))
     fill = bytes_used(plan.buffers) / plan.ub_size
@@ -83,7 +62,7 @@ def trial_of(tile: Any, plan: Plan | None, usable: bool) -> Trial:
 class NumberScan:
     """For a tile that is one number. `start` is the host's tile, and `plan` is any plan of the call."""
 
-    def __init__(self, start: int, plan: Plan) -> None:
+    def __init__(self, start: int, plan: Plan, largest: int = 0) -> None:
         self.seen: dict[Any, Trial] = {}
         self.step = plan.knob.step if plan.knob else 1
         self.start = max(self.step, round_down(start, self.step))
@@ -91,7 +70,7 @@ class NumberScan:
         # A tile that must be aligned can exceed the tensor, and a reader's may count something else than elements.
         self.top = max(start, elements + self.step if plan.knob else max(2 * elements, 1024))
         self._share = ceil_div(elements, plan.cores) if plan.knob is None else None
-        self.largest = 0  # of the hopeful tiles that `_near_the_largest` has seen
+        self.largest = largest  # a guess at the largest tile that is usable, or 0 until there is one
         self._left: list[str] = []  # what was passed over, in words
 
     def _doublings(self, tile: int) -> Iterator[int]:
@@ -129,18 +108,11 @@ class NumberScan:
                 else:
                     too_large = middle
 
-    def _near_the_largest(self) -> Iterator[int]:
-        """A few tiles, which leave in `largest` a guess at the largest that is usable. It proves nothing."""
+    def near_the_largest(self) -> Iterator[int]:
+        """A few tiles, which leave a guess in `largest`. It proves nothing."""
         yield from self._doubled()
         yield from self._halved()
         yield from self._bisected()
-
-    def glance(self, plan_at: Callable[[int], Plan | None]) -> None:
-        """Finds `largest` by itself, from plans that took at most `GLANCE_STEPS`. It keeps no trial."""
-        for tile in self._near_the_largest():
-            plan = plan_at(tile)
-            self.seen[tile] = trial_of(tile, plan, usable=plan is not None and plan.ok)
-        self.seen.clear()
 
     def _even_tiles(self, largest: int) -> Iterator[int]:
         """Those that cut a core's even share of the elements into equal pieces."""
@@ -161,7 +133,7 @@ class NumberScan:
 
     def tiles(self) -> Iterator[int]:
         if not self.largest:
-            yield from self._near_the_largest()
+            yield from self.near_the_largest()
         middle = self.largest or self.start
         yield middle
         yield from (tile for tile in self._doublings(self.start) if tile < middle)
@@ -201,8 +173,21 @@ class NumberScan:
         return max(runs, key=lambda run: run[1] - run[0], default=(self.start, self.start))
 
 
+def glance(start: int, plan: Plan, plan_at: Callable[[int], Plan | None]) -> int:
+    """A guess at the largest tile with no error, from plans that took at most `GLANCE_STEPS`."""
+    scan = NumberScan(start, plan)
+    for tile in scan.near_the_largest():
+        tried = plan_at(tile)
+        scan.seen[tile] = trial_of(tile, tried, usable=tried is not None and tried.ok)
+    return scan.largest
+
+
 class TupleScan:
-    """For a tile with a size on each axis. `start` is the host's tile, and `plan` is any plan of the call."""
+    """For a tile with a size on each axis. `start` is the host's tile, and `plan` is any plan of the call.
+
+    After a quick climb it counts through the tiles as nested loops would, one loop for each axis. A prefix is the sizes
+    that the outer loops have chosen.
+    """
 
     def __init__(self, start: Shape, plan: Plan) -> None:
         self.seen: dict[Any, Trial] = {}
@@ -239,12 +224,12 @@ class TupleScan:
                 return
             here = best
 
-    def _is_worth_scanning(self, head: Shape, planned: Shape) -> Generator[Shape, None, bool]:
-        """On a large tensor, `head` must have a plan with the other sizes of the host's tile, or of `planned`."""
-        if not self._is_large or len(head) == len(self.start):
+    def _is_worth_scanning(self, prefix: Shape, known_to_plan: Shape) -> Generator[Shape, None, bool]:
+        """On a large tensor, a prefix must get a plan with the remaining sizes of the host's tile, or of that other."""
+        if not self._is_large or len(prefix) == len(self.start):
             return True
-        for other in (self.start, planned):
-            tile = (*head, *other[len(head) :])
+        for other in (self.start, known_to_plan):
+            tile = (*prefix, *other[len(prefix) :])
             yield tile
             if self.seen[tile].has_plan:
                 return True
@@ -260,32 +245,31 @@ class TupleScan:
             self._left.append("all but the least of the sizes that cut an axis into as many pieces")
         return following
 
-    def _starting_with(self, head: Shape) -> Generator[Shape, None, Shape | None]:
-        """The tiles whose first sizes are `head`, from the least. Returns the least that has a plan."""
-        axis = len(head)
-        if axis == len(self.start):
-            yield head
-            return head if self.seen[head].has_plan else None
+    def _starting_with(self, prefix: Shape) -> Generator[Shape, None, Shape | None]:
+        """Names the tiles that start with `prefix`, from the least. Returns the first of them that had a plan."""
+        axis = len(prefix)
+        if axis == len(self.start):  # it is a whole tile
+            yield prefix
+            return prefix if self.seen[prefix].has_plan else None
         length = self._length(axis)
-        least = None
+        first_with_a_plan = None
         size = 1
         while size <= max(2 * length, self.start[axis]):  # a size that must be aligned can exceed the tensor's
-            longer = (*head, size)
-            worth_scanning = yield from self._is_worth_scanning(longer, least or self.start)
-            planned = None
-            if worth_scanning:
-                planned = yield from self._starting_with(longer)
-            if planned is None:
+            first_of_this_size = None
+            if (yield from self._is_worth_scanning((*prefix, size), first_with_a_plan or self.start)):
+                first_of_this_size = yield from self._starting_with((*prefix, size))
+            if first_of_this_size is None:
                 size += 1
                 continue
-            least = least or planned
+            first_with_a_plan = first_with_a_plan or first_of_this_size
             if size >= length:
                 break
-            if self.seen[planned].overfull:
+            trial = self.seen[first_of_this_size]
+            if trial.overfull:  # even the least tile of this size
                 self._left.append(_OVERFULL_WORDS)
                 break
-            size = self._next_size(size, length, self.seen[planned])
-        return least
+            size = self._next_size(size, length, trial)
+        return first_with_a_plan
 
     def tiles(self) -> Iterator[Shape]:
         yield from self._climb()

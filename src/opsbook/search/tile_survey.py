@@ -7,8 +7,9 @@ from ..hardware.integers import round_up
 from ..hardware.plan import Plan
 from ..hardware.tile_limit import MOST_TILES, Limit, tile_errors, tile_fits, walk_to_limit
 from ..ops.declaration import Interface
-from .rows import Row, attempt, row_of
-from .tile_scans import GLANCE_STEPS, Effort, NumberScan
+from .pacing import Effort
+from .rows import Row, attempt, is_partly_checked, row_of
+from .tile_scans import GLANCE_STEPS, glance
 
 _SAMPLES = 24
 _FEW_TILES = 256
@@ -62,9 +63,7 @@ class Survey:
         self.step = plan.knob.step if plan.knob else self._step_taken()
         self.large_tile = 0  # one in which a quick search saw no error
         if plan.own:  # its limit may be too far to walk to, and the slider needs an end
-            scan = NumberScan(self._start, plan)
-            scan.glance(calls.glance)
-            self.large_tile = min(scan.largest, _MAX_TILE)
+            self.large_tile = min(glance(self._start, plan, calls.glance), _MAX_TILE)
         if plan.steps:  # the picture has the first claim on a dry run's steps
             self._sample(self._top_for(self.large_tile))
         self.past_limit: Row | None = None  # the tile that ends the run
@@ -87,8 +86,8 @@ class Survey:
     def _walk(self) -> Limit:
         def plan_at(tile: int) -> Plan | None:
             row = self._calls.row(tile)
-            partly_checked = row.plan is not None and row.plan.steps and row.verdict != "fails" and row.plan._unchecked
-            if partly_checked or self._calls.effort.spent:
+            undecided = is_partly_checked(row) and row.verdict != "fails"
+            if undecided or self._calls.effort.spent:
                 raise _TooDear
             if not tile_fits(row.plan, self.host):
                 self.past_limit = row

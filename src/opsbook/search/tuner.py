@@ -3,13 +3,15 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..hardware.integers import combinations
 from ..hardware.plan import Plan
 from ..ops.declaration import Interface, Operator
+from .pacing import Effort
 from .rows import Row, attempt, label_of, words_of
-from .space import Node, Space, Tuple
-from .tile_scans import GLANCE_STEPS, Effort, NumberScan, TupleScan, cost_of, trial_of
+from .space import Node, Space
+from .tile_scans import GLANCE_STEPS, NO_LOAD, Cost, NumberScan, TupleScan, cost_of, glance, trial_of
 
 MAX_CALLS = 100_000
 MAX_STEPS = 1_000_000  # of dry runs, which follow about 100,000 a second
@@ -34,7 +36,7 @@ class Knobs:
             elif node.count > 1:
                 raise ValueError(f"tune takes one call, but {name} has several values; use sweep for that")
             else:
-                self.call[name] = next(node.points())
+                self.call[name] = next(iter(node))
         if math.prod(node.count for node in self.given.values()) > MAX_CALLS:
             raise ValueError(f"tune tries at most {MAX_CALLS:,} values of the knobs")
         self.call |= self._stand_ins()
@@ -45,17 +47,17 @@ class Knobs:
         needed = [name for name in self.given if name not in optional]
         if not needed:
             return {}
-        combinations = Tuple([self.given[name] for name in needed]).points()
-        choices = [dict(zip(needed, values, strict=True)) for values in combinations]
+        axes = [self.given[name] for name in needed]
+        choices = [dict(zip(needed, values, strict=True)) for values in combinations(axes)]
         for choice in choices:
             if attempt(self._op.function, self.call | choice).plan:
                 return choice
         return choices[0]
 
     def values(self, name: str) -> list[Any]:
-        return list(self.given[name].points())
+        return list(self.given[name])
 
-    def hosts(self, name: str) -> Any:
+    def host_value(self, name: str) -> Any:
         """A knob's value in the host's own call: what was given, or else the function's default."""
         if name in self.call:
             return self.call[name]
@@ -72,6 +74,11 @@ class Knobs:
         return ", ".join([held, *given] if held else given)
 
 
+class _TriedSplit(NamedTuple):
+    split: Any
+    cost: Cost  # with one tile
+
+
 class Tuner:
     """Its attributes hold what it has found so far. A split or a tile of None leaves that knob to the host."""
 
@@ -86,18 +93,21 @@ class Tuner:
         self.unchecked = 1 if self.host.plan and self.host.plan._unchecked else 0  # plans that were not checked whole
         self.not_tried: list[str] = []
         self.stopped = False  # by the limit on its effort
-        self._loads: list[tuple[Any, float]] = []  # each split that was tried, with its busiest core's elements
+        self._tried_splits: list[_TriedSplit] = []
         self._has_another_plan = False  # than the host's
         self._first_refusal = ""
 
     def is_usable(self, row: Row) -> bool:
-        """A warning that the host's own plan has too is not the tile's doing."""
+        """Whether it may be recommended: it was checked whole, and has no error, nor a warning that the host's lacks.
+
+        This is stricter than a tile's limit, which only asks what the tile itself breaks.
+        """
         if row.plan is None or not row.plan.ok or row.plan._unchecked:
             return False
         excused = {label_of(fault) for fault in self.host.faults if fault.severity == "warning"}
         return all(label_of(fault) in excused for fault in row.faults)
 
-    def _best_cost(self) -> tuple[float, ...]:
+    def _best_cost(self) -> Cost:
         return cost_of(self.best.plan if self.best else None)
 
     def _call(self, split: Any, tile: Any, most_steps: int | None = None) -> Row:
@@ -131,7 +141,7 @@ class Tuner:
         if "split" not in self._knobs.names:
             return [None]
         # A reader's `split` may be a count, a name or a flag, and then only its listed values make sense.
-        plan, usual = self.host.plan, self._knobs.hosts("split")
+        plan, usual = self.host.plan, self._knobs.host_value("split")
         is_pair = isinstance(usual, tuple) and len(usual) == 2
         if plan is None or (plan.own and not is_pair):
             self.not_tried.append("other values of split, which you can list")
@@ -146,45 +156,47 @@ class Tuner:
         """Each with the host's tile, or with the first that was given."""
         given = self._knobs.given
         tile = self._knobs.values("tile")[0] if "tile" in given else None
+        is_one_call = bool(given) and all(node.count == 1 for node in given.values())
         for split in self._splits():
             if self._must_stop():
                 self.not_tried.append("some of the splits")
                 return
             row = self.host if split is None and tile is None else self._try(split, tile)
-            if not self._loads and given and all(node.count == 1 for node in given.values()):
+            if is_one_call and self.as_given is None:
                 self.as_given = row
-            self._loads.append((split, cost_of(row.plan)[0]))
+            self._tried_splits.append(_TriedSplit(split, cost_of(row.plan)))
             yield self.effort.fraction
 
     def _any_plan(self, split: Any) -> Plan | None:
         """A scan needs a plan, for the tensor's size. If the host's own tile crashes, another may not."""
         if self.host.plan:
             return self.host.plan
-        usual = self._knobs.hosts("tile")
+        usual = self._knobs.host_value("tile")
         for power in range(17):
             tile = (2**power,) * len(usual) if isinstance(usual, tuple) else 2**power
             if plan := self._try(split, tile).plan:
                 return plan
         return None
 
-    def _scan_from(self, plan: Plan) -> NumberScan | TupleScan:
-        if plan.knob:
-            return NumberScan(plan.knob.value, plan)
-        usual = self._knobs.hosts("tile")
-        if usual is None and self._knobs.tile_is_shape:
-            usual = plan.arguments.get("tile", (1,) * len(plan.view))
-        if isinstance(usual, tuple) and usual:
-            return TupleScan(usual, plan)
-        return NumberScan(usual if type(usual) is int and usual > 0 else _FIRST_TILE, plan)
+    def _scan_for(self, split: Any, plan: Plan) -> NumberScan | TupleScan:
+        """It starts from the host's tile."""
+        start = plan.knob.value if plan.knob else self._knobs.host_value("tile")
+        if start is None and self._knobs.tile_is_shape:
+            start = plan.arguments.get("tile", (1,) * len(plan.view))
+        if isinstance(start, tuple) and start:
+            return TupleScan(start, plan)
+        if type(start) is not int or start < 1:
+            start = _FIRST_TILE
+        if not plan.steps:
+            return NumberScan(start, plan)
+        return NumberScan(start, plan, glance(start, plan, lambda tile: self._call(split, tile, GLANCE_STEPS).plan))
 
     def _scan_tiles(self, split: Any) -> Iterator[float]:
         plan = self._any_plan(split)
         if plan is None:
             self.not_tried.append("tiles other than powers of two, none of which gave a plan")
             return
-        scan = self._scan_from(plan)
-        if plan.steps and isinstance(scan, NumberScan):
-            scan.glance(lambda tile: self._call(split, tile, GLANCE_STEPS).plan)
+        scan = self._scan_for(split, plan)
         best_tile: Any = None  # if this scan has found the best plan
         for tile in scan.tiles():
             if tile in scan.seen:
@@ -217,11 +229,12 @@ class Tuner:
             return
         # In an operator's tiling, the split alone sets the busiest core's load, and whether there is a plan.
         split_decides = self.host.plan is not None and self.host.plan.knob is not None
-        loads = sorted(self._loads, key=lambda load: load[1])
+        evenest_first = sorted(self._tried_splits, key=lambda tried: tried.cost.busiest)
         if split_decides and "tile" not in given:
-            loads = [(split, busiest) for split, busiest in loads if busiest < math.inf or split is None]
-        for split, busiest in loads:
-            if split_decides and len(loads) > 1 and self._best_cost()[0] < busiest < math.inf:
+            evenest_first = [tried for tried in evenest_first if tried.cost != NO_LOAD or tried.split is None]
+        for split, cost in evenest_first:
+            is_beaten = cost != NO_LOAD and cost.busiest > self._best_cost().busiest
+            if split_decides and len(evenest_first) > 1 and is_beaten:
                 self.not_tried.append("other tiles with the splits that are less even")
                 continue
             if self.stopped:

@@ -18,6 +18,7 @@ def _described(row: Row | None) -> dict[str, Any] | None:
     if row is None or row.plan is None:
         return None
     call = {"arguments": row.arguments} if row.plan.own else {}
+    # The time is no floor, but that is its released key.
     return plan_json(row.plan) | call | {"copy": copy_size(row.plan), "time_floor_us": theoretical_time(row.plan)}
 
 
@@ -86,7 +87,7 @@ class Tuning(Search):
         knobs = {}
         if self.upstream is None or self.upstream.own:
             for name in self._knobs.names:
-                value = row.arguments.get(name, self._knobs.hosts(name))
+                value = row.arguments.get(name, self._knobs.host_value(name))
                 knobs[name] = value if value is None or type(value) is int else typed(value)
         return knobs | measures(row)
 

@@ -133,6 +133,11 @@ def typed(value: Any) -> str:
     return str(value)
 
 
+def named(value: Any) -> str:
+    """A value for a reader to see. A function cannot be typed, and goes by its name."""
+    return getattr(value, "__name__", None) or typed(value)
+
+
 def parse_sizes(name: str, value: str | Mapping[str, int]) -> dict[str, int]:
     """Byte counts by name, from a mapping or from text such as `a=1,280, b=2KB`."""
     sizes = _named_sizes(name, value) if isinstance(value, str) else value
