@@ -21,7 +21,7 @@ from ..ops.call import Output
 from ..ops.declaration import Interface, Operator, flag_of
 from ..ops.inferred_call import Case, case_of, own_case
 from ..ops.own_reference import Held
-from ..ops.params import Param, arguments, innermost, parameters_of, takes_list
+from ..ops.params import Param, arguments, as_lists, file_of, list_names
 from ..text.errors import describe_crash
 from ..text.spelling import Shape
 from .flags import add_json, add_params
@@ -88,10 +88,7 @@ def _keywords(function: Interface, count: int, texts: dict[str, str]) -> dict[st
             flag = f", or {flag_of(param.name)}" if param in _flagged(function) else ""
             raise ValueError(f"{function.title} needs {param.name}: give another --input{flag}")
     keywords = arguments(params[count:], texts)
-    for parameter in parameters_of(function.function) if keywords else ():
-        if takes_list(parameter) and isinstance(keywords.get(parameter.name), tuple):
-            keywords[parameter.name] = list(keywords[parameter.name])
-    return keywords
+    return as_lists(list_names(function.function), keywords) if keywords else {}
 
 
 def _own_case(function: Interface, inputs: Sequence[Any], files: Sequence[File], texts: dict[str, str]) -> Case:
@@ -102,8 +99,7 @@ def _own_case(function: Interface, inputs: Sequence[Any], files: Sequence[File],
         with redirect_stdout(sys.stderr):
             return own_case(function.function, inputs, held, keywords)
     except (Exception, SystemExit) as error:
-        filename = getattr(getattr(innermost(function.function), "__code__", None), "co_filename", "")
-        raise ValueError(f"{function.name}: {describe_crash(error, filename)}") from None
+        raise ValueError(f"{function.name}: {describe_crash(error, file_of(function.function))}") from None
 
 
 def check(options: Namespace) -> int:

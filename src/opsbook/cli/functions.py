@@ -11,7 +11,7 @@ from typing import Any
 
 from ..ops.declaration import Interface
 from ..ops.own_functions import own_function
-from ..ops.params import parameters_of, takes_list
+from ..ops.params import as_lists, list_names
 from ..text.errors import describe_crash
 
 
@@ -47,16 +47,10 @@ def _find(word: str) -> Callable[..., Any]:
 
 
 def _given_lists(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Typed text is read into tuples, since to a search a list means alternatives. This hands over lists, if asked."""
-    listed = {parameter.name for parameter in parameters_of(function) if takes_list(parameter)}
-    if not listed:
-        return function
+    names = list_names(function)
 
     @wraps(function)
     def call(**arguments: Any) -> Any:
-        for name in listed:
-            if isinstance(arguments.get(name), tuple):
-                arguments[name] = list(arguments[name])
-        return function(**arguments)
+        return function(**as_lists(names, arguments))
 
-    return call
+    return call if names else function

@@ -11,6 +11,15 @@ class Stopped(KeyboardInterrupt):
     """Its argument is the signal's number."""
 
 
+def _replaceable_handlers() -> dict[int, Any]:
+    """By signal. Only the main thread may set handlers, and what nohup ignores stays ignored."""
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    return {number: handler for number, handler in handlers.items() if handler not in (signal.SIG_IGN, None)}
+
+
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     def stop(number: int, frame: Any) -> None:
@@ -18,12 +27,7 @@ def unwinding_on_signals() -> Iterator[None]:
             signal.signal(each, signal.SIG_IGN)
         raise Stopped(number)
 
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    # Only the main thread may set handlers, and what nohup ignores stays ignored.
-    usable = threading.current_thread() is threading.main_thread()
-    previous = {
-        each: old for each in numbers if usable and (old := signal.getsignal(each)) not in (signal.SIG_IGN, None)
-    }
+    previous = _replaceable_handlers()
     try:
         for number in previous:
             signal.signal(number, stop)

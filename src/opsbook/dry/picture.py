@@ -4,7 +4,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..hardware.integers import ceil_div
-from ..hardware.pictures import CORE_COLOURS, MAP_HEIGHT, caption, label, rect, svg
+from ..hardware.pictures import caption, rect, svg
+from ..hardware.tile_map import CORE_COLOURS, MAP_HEIGHT, CoreLabels
 from ..text.display import PALETTE, TONES, Picture
 from .overlay import Patch
 from .sharing import racing_writes
@@ -76,7 +77,7 @@ def written_map(written: Written, title: str) -> Picture:
     rows = ceil_div(written.size, written.overlay.pitch)
     grid = _grid(written, rows)
     blues = _blues(grid)
-    shapes, height, free = [], MAP_HEIGHT / len(grid), 0.0
+    shapes, height, labels = [], MAP_HEIGHT / len(grid), CoreLabels()
     for y, line in enumerate(grid):
         left = 0.0
         for paint, run in groupby(line):
@@ -84,9 +85,8 @@ def written_map(written: Written, title: str) -> Picture:
             if paint:
                 fill = f'fill="{paint.colour or blues[paint.core]}"'
                 shapes.append(rect(left, width, y * height, height, fill, paint.meaning))
-            if paint and paint.core is not None and y == 0 and free <= left < 0.93:
-                shapes.append(label(left, MAP_HEIGHT + 13, f"↑{paint.core}"))
-                free = left + 0.124
+            if paint and paint.core is not None and y == 0:
+                shapes.append(labels.at(left, paint.core))
             left += width
     order = "left to right"
     if rows > 1:

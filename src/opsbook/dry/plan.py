@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from ..hardware.buffers import Buffer, Finding, bytes_used
-from ..hardware.pictures import Fields, folded_if_long
 from ..hardware.plan import Load, Plan
 from ..hardware.schedules import Tile
 from ..text.display import Block, Line
@@ -108,5 +107,4 @@ class DryPlan(Plan):
         if isinstance(self.schedule, Written):
             yield written_map(self.schedule, f"{self.tensor} {list(self.view)}, written {self._launched()}")
         yield from self._ub()
-        if self.fields:
-            yield folded_if_long(Fields(self.fields, self.meanings), len(self.fields))
+        yield from self._fields_table()

@@ -1,25 +1,21 @@
-"""Pictures of a UB and of a tensor's tiles. Their markup is bounded in size, whatever the tensor's."""
+"""A plan's UB as a bar, and its fields as a table. Widths are fractions of the page's, and heights are pixels."""
 
 import colorsys
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..text.display import PALETTE, TONES, Block, Folded, Picture, Table, counted
-from ..text.spelling import Shape
+from ..text.display import PALETTE, TONES, Block, Folded, Picture, Table
 from .buffers import Buffer, bytes_used, memory_findings, with_offsets
 from .integers import ceil_div
-from .schedules import GridSchedule, RegularSchedule
 
-MAX_BANDS = 80
 _BUFFER_COLOURS = [colour for colour in PALETTE if colour != TONES["error"]]
-CORE_COLOURS = ("#56B4E9", "#A6D6F2")
-MAP_HEIGHT = 44
+_GOLDEN_RATIO = 0.618034  # of a turn from one hue to the next, which keeps any number of them apart
+_BAR_TOP, _BAR_HEIGHT = 10, 26
+_LETTER_WIDTH = 0.021  # on a phone
+_MOST_COPIES_DRAWN = 8
 _CALLOUTS_IN_A_ROW = 20
 _FEW_FIELDS = 6
-
-Box = tuple[float, float, float, float]  # left, top, width and height, as fractions
 
 
 def svg(title: str, height: int, shapes: Sequence[str]) -> str:
@@ -42,162 +38,128 @@ def caption(text: str) -> str:
     return f'<div style="margin:10px 0 3px">{escape(text)}</div>'
 
 
+def _colour(number: int) -> str:
+    """Past the palette come pale hues."""
+    if number < len(_BUFFER_COLOURS):
+        return _BUFFER_COLOURS[number]
+    hue, lightness = (0.42 + number * _GOLDEN_RATIO) % 1, (0.72, 0.84, 0.62)[number % 3]
+    return "#" + "".join(f"{round(255 * channel):02X}" for channel in colorsys.hls_to_rgb(hue, lightness, 0.6))
+
+
+class _Segment(NamedTuple):
+    """A buffer's stretch of the bar."""
+
+    buffer: Buffer
+    colour: str
+    left: float
+    width: float
+    callout: int  # the number that stands for it if its name has no room, and otherwise 0
+
+    def key(self) -> str:
+        """Its colour, its number and its name, in HTML."""
+        number = f" <b>{self.callout}</b>" if self.callout else ""
+        swatch = f'<span style="color:{self.colour}">&#9632;</span>'
+        return f'<span style="white-space:nowrap">{swatch}{number} {escape(str(self.buffer.name))}</span>'
+
+    def shapes(self) -> list[str]:
+        buffer, name = self.buffer, str(self.buffer.name)
+        paint = f'fill="{self.colour}" stroke="#fff" stroke-width=".5"'
+        title = f"{name}: {buffer.copies} x {buffer.allocated:,} bytes"
+        copies = buffer.copies if buffer.copies <= _MOST_COPIES_DRAWN else 1
+        shapes = []
+        for copy in range(copies):
+            left = self.left + copy * self.width / copies
+            shapes.append(rect(left, self.width / copies, _BAR_TOP, _BAR_HEIGHT, paint, title))
+        if not self.callout:
+            ink = "#fff" if self.colour == _BUFFER_COLOURS[0] else "#000"  # only the first colour is dark
+            shapes.append(label(self.left + 0.008, 27, name, fill=ink))
+        return shapes
+
+
+def _segments(buffers: Sequence[Buffer], ub_size: int) -> list[_Segment]:
+    span = max(bytes_used(buffers), ub_size)
+    segments, callouts = [], 0
+    for number, (offset, buffer) in enumerate(with_offsets(buffers)):
+        width = buffer._total / span
+        has_room = width > 0.01 + _LETTER_WIDTH * len(str(buffer.name))
+        if not has_room:
+            callouts += 1
+        segments.append(_Segment(buffer, _colour(number), offset / span, width, 0 if has_room else callouts))
+    return segments
+
+
+def _callouts(segments: Sequence[_Segment], rows: int) -> list[str]:
+    """Their numbers under the bar, each with a line to its place. They are spread so as not to touch."""
+    gap = 0.96 / _CALLOUTS_IN_A_ROW / max(rows, 1)
+    shapes, first_free = [], 0.02
+    for segment in segments:
+        middle = segment.left + segment.width / 2
+        last_possible = 0.98 - gap * (len(segments) - segment.callout)
+        place = min(max(middle, first_free), last_possible)
+        first_free = place + gap
+        row = (segment.callout - 1) % rows
+        shapes.append(f'<line x1="{middle:.2%}" y1="36" x2="{place:.2%}" y2="46" stroke="currentColor" opacity=".6"/>')
+        shapes.append(label(place, 57 + 12 * row, str(segment.callout), "middle"))
+    return shapes
+
+
+def _bar(segments: Sequence[_Segment], ub_size: int) -> str:
+    buffers = [segment.buffer for segment in segments]
+    used = bytes_used(buffers)
+    tones = {found.buffer: TONES[found.severity] for found in memory_findings(buffers, ub_size)}
+    shapes = []
+    for segment in segments:
+        shapes += segment.shapes()
+        if segment.buffer.overrun:
+            end = min(segment.left + segment.width, 0.988)  # so that the mark stays in the picture
+            shapes.append(label(end, 9, "▼", "middle", tones[segment.buffer.name]))
+
+    ub_width = ub_size / max(used, ub_size)
+    shapes.append(rect(0, ub_width, _BAR_TOP, _BAR_HEIGHT, 'fill="none" stroke="currentColor"'))
+    if used > ub_size:
+        excess = max(1 - ub_width, 0.005)  # a few bytes too many must still show
+        shapes.append(rect(1 - excess, excess, 3, 7, f'fill="{TONES["error"]}"'))
+
+    numbered = [segment for segment in segments if segment.callout]
+    rows = ceil_div(len(numbered), _CALLOUTS_IN_A_ROW)
+    shapes += _callouts(numbered, rows)
+    baseline = 61 + 12 * rows if rows else 51
+    balance = f"{ub_size - used:,} spare" if used <= ub_size else f"{used - ub_size:,} too many"
+    shapes += [label(0, baseline, f"{used:,} of {ub_size:,} bytes"), label(1, baseline, balance, "end")]
+    return svg(f"Unified Buffer: {used:,} bytes used, {balance}", baseline + 5, shapes)
+
+
 class _Legend(Table):
     """The table of buffers, with each name in its colour on the bar."""
 
-    def __init__(self, buffers: Sequence[Buffer], keys: Sequence[str]) -> None:
+    def __init__(self, buffers: Sequence[Buffer], segments: Sequence[_Segment]) -> None:
         rows = [
             (str(buffer.name), offset, buffer.copies, buffer.allocated, buffer.touched, buffer.overrun or None)
             for offset, buffer in with_offsets(buffers)
         ]
-        headings = ("buffer", "offset", "copies", "bytes each", "touched", "overrun")
-        shown = len(headings) if any(buffer.touched is not None for buffer in buffers) else 4
-        super().__init__(headings[:shown], (row[:shown] for row in rows))
-        self._keys = keys
+        headings = ["buffer", "offset", "copies", "bytes each"]
+        if any(buffer.touched is not None for buffer in buffers):
+            headings += ["touched", "overrun"]
+        super().__init__(headings, (row[: len(headings)] for row in rows))
+        self._segments = segments
 
     def _marked(self, row: int, column: int, cell: str) -> str:
-        return escape(cell) if column or not row else self._keys[row - 1]
-
-
-def _colour(number: int) -> str:
-    """Past the palette come pale hues, each as far as can be from those before it."""
-    if number < len(_BUFFER_COLOURS):
-        return _BUFFER_COLOURS[number]
-    channels = colorsys.hls_to_rgb((number * 0.618034 + 0.42) % 1, (0.72, 0.84, 0.62)[number % 3], 0.6)
-    return "#" + "".join(f"{round(255 * channel):02X}" for channel in channels)
-
-
-def _callouts(middles: Sequence[float]) -> tuple[list[str], int]:
-    """Numbers under the bar, spread so as not to touch, each with a line to its place. Also gives their height."""
-    rows, places = ceil_div(len(middles), _CALLOUTS_IN_A_ROW), list[float]()
-    gap = 0.96 / _CALLOUTS_IN_A_ROW / max(rows, 1)
-    for at, middle in enumerate(middles):
-        last_possible = 0.98 - gap * (len(middles) - 1 - at)
-        places.append(min(max(middle, places[-1] + gap if places else 0.02), last_possible))
-    shapes = []
-    for at, (middle, place) in enumerate(zip(middles, places, strict=True)):
-        shapes.append(f'<line x1="{middle:.2%}" y1="36" x2="{place:.2%}" y2="46" stroke="currentColor" opacity=".6"/>')
-        shapes.append(label(place, 57 + 12 * (at % rows), str(at + 1), "middle"))
-    return shapes, 10 + 12 * rows if rows else 0
-
-
-def _bar(buffers: Sequence[Buffer], ub_size: int) -> tuple[str, list[str], list[str]]:
-    """The bar; each buffer's key; and the keys of those that it shows by a number, for want of room for the name."""
-    used = bytes_used(buffers)
-    span = max(used, ub_size)
-    tones = {found.buffer: TONES[found.severity] for found in memory_findings(buffers, ub_size)}
-    shapes, keys, numbered, middles = [], [], [], list[float]()
-    for number, (offset, buffer) in enumerate(with_offsets(buffers)):
-        left, width, name = offset / span, buffer.copies * buffer.allocated / span, str(buffer.name)
-        paint = f'fill="{_colour(number)}" stroke="#fff" stroke-width=".5"'
-        copies = buffer.copies if buffer.copies <= 8 else 1
-        title = f"{name}: {buffer.copies} x {buffer.allocated:,} bytes"
-        shapes += [rect(left + i * width / copies, width / copies, 10, 26, paint, title) for i in range(copies)]
-        named = width > 0.01 + 0.021 * len(name)  # at a phone's width
-        swatch = f'<span style="color:{_colour(number)}">&#9632;</span>{"" if named else f" <b>{len(middles) + 1}</b>"}'
-        keys.append(f'<span style="white-space:nowrap">{swatch} {escape(name)}</span>')
-        if named:
-            shapes.append(label(left + 0.008, 27, name, fill="#000" if number else "#fff"))
-        else:
-            numbered.append(keys[-1])
-            middles.append(left + width / 2)
-        if buffer.overrun:
-            shapes.append(label(min(left + width, 0.988), 9, "▼", "middle", tones[buffer.name]))
-    shapes.append(rect(0, ub_size / span, 10, 26, 'fill="none" stroke="currentColor"'))
-    if used > ub_size:
-        excess = max(1 - ub_size / span, 0.005)
-        shapes.append(rect(1 - excess, excess, 3, 7, f'fill="{TONES["error"]}"'))
-    callouts, lower = _callouts(middles)
-    balance = f"{ub_size - used:,} spare" if used <= ub_size else f"{used - ub_size:,} too many"
-    shapes += [
-        *callouts,
-        label(0, 51 + lower, f"{used:,} of {ub_size:,} bytes"),
-        label(1, 51 + lower, balance, "end"),
-    ]
-    return svg(f"Unified Buffer: {used:,} bytes used, {balance}", 56 + lower, shapes), keys, numbered
+        is_a_name = row > 0 and column == 0
+        return self._segments[row - 1].key() if is_a_name else escape(cell)
 
 
 def ub_blocks(buffers: Sequence[Buffer], ub_size: int) -> list[Block]:
     """The UB as a bar of named buffers, and the same as a table."""
-    bar, keys, _ = _bar(buffers, ub_size)
-    return [Picture(bar), _Legend(buffers, keys)]
+    segments = _segments(buffers, ub_size)
+    return [Picture(_bar(segments, ub_size)), _Legend(buffers, segments)]
 
 
 def ub_picture(buffers: Sequence[Buffer], ub_size: int) -> Picture:
     """The bar without the table, and so with a key of its own."""
-    bar, _, numbered = _bar(buffers, ub_size)
-    return Picture(f'{bar}<div style="display:flex;flex-wrap:wrap;gap:0 12px;font-size:12px">{"".join(numbered)}</div>')
-
-
-def _bands(cores: int, of: int) -> Iterator[tuple[int, int]]:
-    """First core and core count of each band, when `cores` out of `of` along an axis are drawn."""
-    group = ceil_div(of, MAX_BANDS)
-    return ((first, min(group, cores - first)) for first in range(0, cores, group))
-
-
-def _core_boxes(schedule: RegularSchedule, view: Shape) -> Iterator[tuple[int, int, Box]]:
-    """A first core, a shade and a box for each band. The first axis runs left to right."""
-    if not isinstance(schedule, GridSchedule):
-        cores, total = schedule.cores, math.prod(view)
-        for shade, (first, count) in enumerate(_bands(cores, cores)):
-            start, stop = (schedule.elements_before(schedule.first_tile(at)) for at in (first, first + count))
-            yield first, shade, (start / total, 0, (stop - start) / total, 1)
-        return
-    (length, depth), (across, down) = (*view, 1)[:2], (*schedule.grid, 1)[:2]
-    for share in schedule.shares:
-        (x, y), (first_x, first_y) = (*share.origin, 0)[:2], (*share.first_core, 0)[:2]
-        (cores_x, cores_y), (size_x, size_y) = (*share.grid, 1)[:2], (*share.extent, 1)[:2]
-        thin = ceil_div(across * down, 2 * MAX_BANDS) if min(across, down) > 1 else 1
-        for column, (i, wide) in enumerate(_bands(cores_x, across if thin == 1 else across * MAX_BANDS // 8)):
-            for row, (j, high) in enumerate(_bands(cores_y, down if thin == 1 else down * MAX_BANDS // 8)):
-                box = (
-                    (x + i * size_x) / length,
-                    (y + j * size_y) / depth,
-                    wide * size_x / length,
-                    high * size_y / depth,
-                )
-                yield (first_x + i) * down + first_y + j, first_x + first_y + column + row, box
-
-
-def _ruled(extent: Shape, step: Shape, title: str) -> str:
-    """A box ruled at every `step`, or hatched where the lines would merge."""
-    (length, depth), (step_x, step_y) = (*extent, 1)[:2], (*step, 1)[:2]
-    across = [at / length for at in range(step_x, length, step_x)] if length <= MAX_BANDS * step_x else None
-    down = [at / depth for at in range(step_y, depth, step_y)] if depth <= 10 * step_y else None
-    path = "".join(f"M{at:.4g} 0V1" for at in ([i / 100 for i in range(100)] if across is None else across))
-    path += "".join(f"M0 {at:.4g}H1" for at in ([i / 10 for i in range(10)] if down is None else down))
-    lines = (
-        f'<svg viewBox="0 0 1 1" preserveAspectRatio="none"><path d="{path}" stroke="#123" '
-        'vector-effect="non-scaling-stroke"/></svg>'
-    )
-    return svg(title, 30, [rect(0, 1, 0, 30, f'fill="{CORE_COLOURS[0]}"'), lines])
-
-
-def tile_map(schedule: RegularSchedule, view: Shape, launched: str, passes: Shape | None) -> Picture:
-    """The tensor coloured by core, then the first core's part enlarged to show its tiles."""
-    if not schedule.tile_count:
-        return Picture(caption("No tile is computed."))
-    if isinstance(schedule, GridSchedule):
-        extent, step = schedule.shares[0].extent, schedule.shares[0].tile
-        tile, tiles = step, math.prod(schedule.shares[0].passes)
-        order = "drawn on its side: the first row is at the left" if len(view) > 1 else "left to right"
-    else:
-        tile, tiles = schedule.tile, min(schedule.per_core, schedule.tile_count)
-        extent, step, order = (tiles,), (1,), "tile after tile"
-    if passes:
-        words = f"The tile {list(view)}, cut into passes of up to {list(passes)} ({order}):"
-        return Picture(caption(words) + _ruled(view, passes, words))
-    shapes, free = [], 0.0
-    for core, shade, (left, top, width, height) in sorted(_core_boxes(schedule, view)):
-        paint = f'fill="{CORE_COLOURS[shade % 2]}"'
-        shapes.append(rect(left, width, top * MAP_HEIGHT, height * MAP_HEIGHT, paint))
-        if top == 0 and free <= left < 0.93:
-            shapes.append(label(left, MAP_HEIGHT + 13, f"↑{core}"))
-            free = left + 0.124
-    whole = f"The tensor {list(view)} {launched} ({order}):"
-    size = list(tile) if len(tile) == len(view) else f"{counted(tile[0], 'row')} by {counted(tile[1], 'column')}"
-    part = f"The first core's part, in {counted(tiles, 'tile')} of up to {size}:"
-    return Picture(caption(whole) + svg(whole, MAP_HEIGHT + 16, shapes) + caption(part) + _ruled(extent, step, part))
+    segments = _segments(buffers, ub_size)
+    keys = "".join(segment.key() for segment in segments if segment.callout)
+    style = "display:flex;flex-wrap:wrap;gap:0 12px;font-size:12px"
+    return Picture(f'{_bar(segments, ub_size)}<div style="{style}">{keys}</div>')
 
 
 def field_text(value: Any) -> str:

@@ -13,8 +13,9 @@ from ..text.spelling import Shape, ShapeLike, parse_shape, typed
 from . import chips
 from .buffers import Buffer, Finding, bytes_used, memory_findings, range_findings, with_offsets, worked_out_size
 from .integers import ceil_div
-from .pictures import Fields, folded_if_long, tile_map, ub_blocks
+from .pictures import Fields, folded_if_long, ub_blocks
 from .schedules import GridSchedule, RegularSchedule, Schedule, Tile, dealt
+from .tile_map import tile_map
 
 _SEVERITIES = ("error", "warning", "note")
 _SECOND_PHASE = Line("the kernel releases those buffers, and allocates these.", "Second phase")
@@ -260,19 +261,22 @@ class Plan(Shown):
         later = f", then {bytes_used(self.second_phase):,} in a second phase" if self.second_phase else ""
         return Line(f"{self.ub_used:,} of {self.ub_size:,} bytes of UB{later}.", "Fits", "good")
 
-    def _title(self) -> str:
-        def settings(names: Iterable[str]) -> str:
-            return " and ".join(f"{name} {text}" for name in names if (text := typed(self.arguments[name])))
+    def _given(self, names: Iterable[str]) -> str:
+        """Those of these arguments that the call gives, in words."""
+        return " and ".join(f"{name} {text}" for name in names if (text := typed(self.arguments[name])))
 
-        call, patch, overrides = self.arguments, settings(self.patches), settings(("ub_size", "cores"))
-        parts = (
-            f"{call.get('dtype', 'view')} {list(call.get('shape', self.view))}",
-            self.template,
-            self.revision and f"revision {self.revision}",
-            patch and f"patched with {patch}",
-            f"on the {call['chip']}{overrides and f' with {overrides}'}",
-        )
-        return ", ".join(filter(None, parts))
+    def _title(self) -> str:
+        call = self.arguments
+        parts = [f"{call.get('dtype', 'view')} {list(call.get('shape', self.view))}"]
+        if self.template:
+            parts.append(self.template)
+        if self.revision:
+            parts.append(f"revision {self.revision}")
+        if patch := self._given(self.patches):
+            parts.append(f"patched with {patch}")
+        overrides = self._given(("ub_size", "cores"))
+        parts.append(f"on the {call['chip']} with {overrides}" if overrides else f"on the {call['chip']}")
+        return ", ".join(parts)
 
     def _launched(self) -> str:
         if self.cores_used > self.cores:
@@ -295,6 +299,10 @@ class Plan(Shown):
             yield _SECOND_PHASE
             yield from ub_blocks(self.second_phase, self.ub_size)
 
+    def _fields_table(self) -> Iterator[Block]:
+        if self.fields:
+            yield folded_if_long(Fields(self.fields, self.meanings), len(self.fields))
+
     def _memory(self) -> Blocks:
         return Blocks(self._verdict(), *self._remarks(), *self._ub())
 
@@ -303,8 +311,7 @@ class Plan(Shown):
         yield from self._memory()._blocks()
         if isinstance(self.schedule, RegularSchedule):
             yield tile_map(self.schedule, self.view, self._launched(), self.passes)
-        if self.fields:
-            yield folded_if_long(Fields(self.fields, self.meanings), len(self.fields))
+        yield from self._fields_table()
         if self.test_string:
             yield Verbatim(self.test_string, "Test string")
 

@@ -10,7 +10,7 @@ from .measures import distance
 
 
 class Thresholds(NamedTuple):
-    mere: float
+    mere: float  # the mean relative error. The largest one, MARE, may be ten times that
     rtol: float
     atol: float
     hard_limit: float
@@ -49,12 +49,12 @@ class Tally:
 
     def verdicts(self, dtype: str, elements: int) -> dict[str, bool | None]:
         """Whether each standard passes `elements` values; None where it has no threshold for `dtype`."""
-        limits = THRESHOLDS.get(dtype)
-        return {
-            "double_thousandth": self.off_a_thousandth <= _thousandth(dtype) * elements,
-            "mere_mare": limits and self.relative_sum < limits.mere * max(elements, 1) and not self.past_mare,
-            "mixed_tolerance": limits and 100 * self.off_mixed <= elements and not self.past_hard_limit,
-        }  # type: ignore[dict-item]
+        verdicts: dict[str, bool | None] = dict.fromkeys(STANDARDS)
+        verdicts["double_thousandth"] = self.off_a_thousandth <= _thousandth(dtype) * elements
+        if limits := THRESHOLDS.get(dtype):
+            verdicts["mere_mare"] = self.relative_sum < limits.mere * max(elements, 1) and not self.past_mare
+            verdicts["mixed_tolerance"] = 100 * self.off_mixed <= elements and not self.past_hard_limit
+        return verdicts
 
     def ttk_verdict(self, dtype: str, elements: int) -> bool | None:
         """By ops-test-kit's defaults at 367509326. None for float64, whose thresholds we do not know."""
@@ -77,11 +77,11 @@ def tally(actual: Array, golden: Array, dtype: str, counts: Array | None = None)
     # at each element, and TTK's with the ULP at 1.
     far = error > limits.hard_limit
     return Tally(
-        int(counts.sum()),
-        off_a_thousandth,
-        float((counts * relative).sum()),
-        int(np.dot(counts, relative >= 10 * limits.mere)),
-        int(np.dot(counts, error > limits.atol + limits.rtol * size)),
-        int(np.dot(counts[far], error[far] > 32 * spacing(size[far], FORMATS[dtype]))),
-        int(np.dot(counts[far], error[far] > 32 * 2.0 ** -FORMATS[dtype].mantissa_bits)),
+        differing=int(counts.sum()),
+        off_a_thousandth=off_a_thousandth,
+        relative_sum=float((counts * relative).sum()),
+        past_mare=int(np.dot(counts, relative >= 10 * limits.mere)),
+        off_mixed=int(np.dot(counts, error > limits.atol + limits.rtol * size)),
+        past_hard_limit=int(np.dot(counts[far], error[far] > 32 * spacing(size[far], FORMATS[dtype]))),
+        past_ttk_limit=int(np.dot(counts[far], error[far] > 32 * 2.0 ** -FORMATS[dtype].mantissa_bits)),
     )

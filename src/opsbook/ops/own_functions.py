@@ -1,6 +1,5 @@
 """A reader's own function, offered to the tools as an operator's `solve` is."""
 
-import inspect
 import os
 from collections.abc import Callable
 from functools import wraps
@@ -12,7 +11,7 @@ from ..hardware.plan import Plan
 from ..text.errors import ImpossibleSize, Malformed, NotModelled, Rejected, SourceLine, describe_crash, quoted
 from ..text.spelling import typed
 from .declaration import Interface
-from .params import parameters_of
+from .params import file_of, innermost, parameters_of
 
 # What the C++ would do too, as opposed to a slip in the Python. The first that matches gives the finding's code.
 _BUGS = {
@@ -49,9 +48,8 @@ def _finding_of(error: BaseException, filename: str) -> LocatedFinding | None:
 
 def own_function(function: Callable[..., Any], name: str = "") -> Interface:
     """A reader's function that returns a plan. Whatever goes wrong in it becomes one message."""
-    source = inspect.unwrap(getattr(function, "func", function))
-    name = name or getattr(source, "__name__", "kernel")
-    filename = getattr(getattr(source, "__code__", None), "co_filename", "")
+    name = name or getattr(innermost(function), "__name__", "kernel")
+    filename = file_of(function)
     literals = {
         one.name: get_args(one.annotation) for one in parameters_of(function) if get_origin(one.annotation) is Literal
     }

@@ -3,7 +3,7 @@
 import collections.abc
 import inspect
 import typing
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from types import SimpleNamespace
@@ -48,6 +48,12 @@ def innermost(function: Callable[..., Any]) -> Callable[..., Any]:
     return innermost(function.func) if isinstance(function, partial) else function
 
 
+def file_of(function: Callable[..., Any]) -> str:
+    """Empty for one that is not written in Python."""
+    code = getattr(innermost(function), "__code__", None)
+    return code.co_filename if code else ""
+
+
 def _evaluated(annotation: Any, names: Mapping[str, Any]) -> Any:
     """An annotation as a type. One that is prose, or that only a type checker can resolve, counts as none."""
     try:
@@ -81,13 +87,22 @@ def reader_of(parameter: inspect.Parameter) -> Reader:
     return or_none(reader) if parameter.default is None or admits_none(hint) else reader
 
 
-def takes_list(parameter: inspect.Parameter) -> bool:
-    """Whether it is declared a list, where its reader gives a tuple."""
+def _takes_list(parameter: inspect.Parameter) -> bool:
     hint = parameter.annotation
     if hint is parameter.empty:
         return isinstance(parameter.default, list)
     members = typing.get_args(hint) if admits_none(hint) else [hint]
     return any((typing.get_origin(member) or member) is list for member in members)
+
+
+def list_names(function: Callable[..., Any]) -> set[str]:
+    """The parameters that are declared as lists."""
+    return {parameter.name for parameter in parameters_of(function) if _takes_list(parameter)}
+
+
+def as_lists(names: Collection[str], call: Mapping[str, Any]) -> dict[str, Any]:
+    """Typed text is read into tuples, since to a search a list means alternatives. This makes some lists again."""
+    return {name: list(value) if name in names and isinstance(value, tuple) else value for name, value in call.items()}
 
 
 def arguments(params: Iterable[Param], texts: Mapping[str, str | None]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..ops.declaration import Interface, Operator
-from ..ops.params import arguments, parameters_of, takes_list
+from ..ops.params import arguments, list_names, parameters_of
 from ..text.errors import Rejected
 from .rows import Row
 
@@ -67,7 +67,7 @@ def _can_be_typed(op: Interface, call: Mapping[str, Any]) -> bool:
         return False
     for name, value in call.items():
         again = read_back.get(name, parameters[name].default)
-        if isinstance(value, list) and takes_list(parameters[name]) and name in read_back:
+        if isinstance(value, list) and name in list_names(op.function) and name in read_back:
             value = tuple(value)  # the command line makes it a list again
         # An operator takes 7 and 7.0 alike. A reader's function may not, and their spellings differ.
         same = again == value if isinstance(op, Operator) else _python(again) == _python(value)

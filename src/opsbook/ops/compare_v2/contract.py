@@ -11,8 +11,9 @@ from ...text.spelling import parse_choice
 A2_DTYPES = ("float16", "float32", "int32", "int64")
 DTYPES = (*A2_DTYPES, "bfloat16", "int8", "int16", "uint8", "uint16", "uint32", "uint64")
 _DTYPES_BY_ARCH = {ATLAS_A2: A2_DTYPES, REGBASE: DTYPES}
-MODES = ("EQ", "NE", "GT", "GE", "LT", "LE")
-_SYMBOLS = {"==": "EQ", "!=": "NE", ">": "GT", ">=": "GE", "<": "LT", "<=": "LE"}
+SYMBOLS = {"EQ": "==", "NE": "!=", "GT": ">", "GE": ">=", "LT": "<", "LE": "<="}
+MODES = tuple(SYMBOLS)
+_BY_SYMBOL = {symbol: mode for mode, symbol in SYMBOLS.items()}
 
 
 class TileCall(NamedTuple):
@@ -29,8 +30,8 @@ class TileCall(NamedTuple):
 
 def parse_mode(mode: str) -> str:
     """Takes GT, > and CMPMODE::GT alike."""
-    if mode in _SYMBOLS:
-        return _SYMBOLS[mode]
+    if mode in _BY_SYMBOL:
+        return _BY_SYMBOL[mode]
     return parse_choice("mode", str(mode).split("::")[-1], MODES)
 
 

@@ -9,7 +9,7 @@ from ....text.errors import NotModelled, Rejected
 from ....text.spelling import Shape
 from ... import error_panel as panel
 from ...error_panel import ORANGE, PALE_BLUE, PALE_GREY, RED, CellKind, Chart, Map, so_many_are
-from ..contract import A2_DTYPES, parse_mode
+from ..contract import A2_DTYPES, SYMBOLS, parse_mode
 from ..definition import reference
 from ..tiling import solve
 from .call import run
@@ -24,7 +24,6 @@ SHAPES = {
     "1,128": "one row, as in upstream's test.",
     "2,65": "two rows that end in a partial repeat.",
 }
-SYMBOLS = {"EQ": "==", "NE": "!=", "GT": ">", "GE": ">=", "LT": "<", "LE": "<="}
 # A cell's index is its answer, plus 2 if that is wrong.
 KINDS = (
     CellKind("says false, rightly", PALE_GREY),
