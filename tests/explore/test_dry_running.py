@@ -7,7 +7,7 @@ import pytest
 from widget_use import type_into, wait_until
 
 from opsbook import DryRun, explore
-from opsbook.explore.dry_running import PANEL
+from opsbook.explore.own_code import DRY_RUN_PANEL as PANEL
 from opsbook.explore.own_code import names_defined_by
 from opsbook.explore.panels import answer
 

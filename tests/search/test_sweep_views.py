@@ -11,7 +11,7 @@ from opsbook import Buffer, NotModelled, Plan, Rejected, search
 from opsbook.ops import OPERATORS
 from opsbook.ops.own_functions import own_function
 from opsbook.search.several_chips import on_chips
-from opsbook.text.spreadsheets import as_text, from_text
+from opsbook.text.display import as_text, from_text
 
 
 def words(result):

@@ -6,7 +6,7 @@ import pytest
 from browsing import button, control, enter, panel, result, without_python
 from playwright.sync_api import expect
 
-from opsbook.explore.dry_running import PANEL
+from opsbook.explore.own_code import DRY_RUN_PANEL as PANEL
 
 pytestmark = pytest.mark.slow
 SAMPLE = PANEL.examples["code"]

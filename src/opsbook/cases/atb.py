@@ -8,10 +8,9 @@ from typing import Any
 
 from ..hardware.dtypes import parse_dtype
 from ..ops.case_lists import Entry, Listing, Tensor, Values
-from ..text.display import counted
+from ..text.display import as_text, counted, from_text
 from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int
-from ..text.spreadsheets import as_text, from_text
 from .calls import Call, with_call
 from .case import NO_ERROR, Case
 from .chip_names import ListedChips, listed_chips, soc_name

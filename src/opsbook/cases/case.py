@@ -1,6 +1,5 @@
 """One row of a case list, and the operators that lists know."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from importlib import import_module
@@ -16,7 +15,6 @@ from .chip_names import chip_label
 NO_ERROR = "NO_ERROR"
 ANY_ERROR = "an error"
 ANOTHER_OPERATOR = "another operator"
-Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is
 
 
 @dataclass(frozen=True)

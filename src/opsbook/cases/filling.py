@@ -10,9 +10,9 @@ from ..ops import OPERATORS, find_operator
 from ..ops.params import arguments
 from ..search.rows import Row, attempt, words_of
 from ..search.shrinking import Smallest
-from ..text.display import Block, Line, Table
+from ..text.display import Block, Line, Progress, Table
 from ..text.errors import NotModelled
-from .case import Case, Progress, listing_of
+from .case import Case, listing_of
 from .chip_names import asked_chips
 from .judging import CaseRow, Coverage, default_chip
 from .reviewing import Review, reviewed

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 
+from ..text.display import Progress
 from ..text.errors import quoted
 from . import atb, atk, ttk
-from .case import Case, Progress
+from .case import Case
 from .sheets import MAX_BYTES, Sheet, csv_sheet
 from .workbooks import Workbook
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from ..ops import OPERATORS
-from ..text.display import Block, Shown
+from ..text.display import Block, Progress, Shown
 from ..text.errors import Rejected, quoted
 from ..text.spelling import parse_revision
 from . import showing
-from .case import Case, Progress, listing_of, listings
+from .case import Case, listing_of, listings
 from .chip_names import asked_chips
 from .judging import Coverage, Verdicts, coverage_of, row_json
 

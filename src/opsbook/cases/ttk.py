@@ -10,10 +10,9 @@ from typing import Any
 from ..hardware.dtypes import parse_dtype
 from ..hardware.shapes import broadcast
 from ..ops.case_lists import Entry, Listing, Signature, Tensor, Values
-from ..text.display import counted
+from ..text.display import as_text, counted, from_text
 from ..text.errors import quoted
 from ..text.spelling import Shape
-from ..text.spreadsheets import as_text, from_text
 from .calls import Call, Skip, require_count, with_call
 from .case import NO_ERROR, Case
 from .chip_names import ListedChips, listed_chips, soc_name

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ..cases import Case, read, write
-from ..cases.case import ANOTHER_OPERATOR, Progress, listing_of, listings
+from ..cases.case import ANOTHER_OPERATOR, listing_of, listings
 from ..cases.filling import Filling
 from ..cases.judging import row_json
 from ..cases.reviewing import reviewed
 from ..cases.showing import MAX_LISTED
 from ..cases.writing import format_for, require_writable
 from ..ops import find_operator
-from ..text.display import Blocks, Line, counted, printable
+from ..text.display import Blocks, Line, Progress, counted, printable
 from .flags import add_json
 from .output import progress_bar, show
 

@@ -6,11 +6,11 @@ import json
 import math
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from ..text.display import printable
+from ..text.display import Progress, printable
 
 
 def _encode_anyhow(error: Any) -> tuple[str | bytes, int]:
@@ -77,7 +77,7 @@ def show(result: object, data: dict[str, Any], as_json: bool) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal, and nothing anywhere else."""
     if not sys.stderr.isatty():
         yield lambda label, fraction: None

@@ -13,11 +13,11 @@ from ..hardware.plan import Plan
 from ..numerics.arrays import as_array
 from ..numerics.differences import Tolerance, parse_tolerance, takes_tolerance
 from ..numerics.formats import Array
-from ..numerics.progress import Progress, silently
+from ..numerics.pieces import silently
 from ..ops import find_operator
 from ..ops.inferred_call import Case, case_of, own_case
 from ..ops.own_reference import FunctionCall, Held, takes
-from ..text.display import counted
+from ..text.display import Progress, counted
 from ..text.errors import Rejected
 from ..text.spelling import parse_choice
 from .comparing import Comparison, Piece

@@ -12,10 +12,10 @@ from ..hardware.plan import Plan
 from ..numerics.casts import as_float64
 from ..numerics.differences import Differences, Tolerance, differing, is_wide_float, rounding_noise, takes_tolerance
 from ..numerics.formats import Array, bits
-from ..numerics.pieces import Index, in_parallel
-from ..numerics.progress import Progress, reported
+from ..numerics.pieces import Index, in_parallel, reported
 from ..ops.call import Call, Output, take
 from ..ops.checking import Expected, Judging
+from ..text.display import Progress
 from .location import positions
 
 

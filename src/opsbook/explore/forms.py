@@ -9,7 +9,7 @@ from html import escape
 
 from ..ops.declaration import Interface
 from ..ops.params import Param
-from .panels import HuntingPanel, answer, has_buttons, laid_out
+from .panels import answer, has_buttons, laid_out, run_buttons
 
 MOST_ROWS = 36  # of a text box, past which it scrolls
 _WITHOUT_JAVASCRIPT = "This result is for the values above. Changing them, here or by a link, needs JavaScript."
@@ -80,10 +80,9 @@ def _controls(panel: Interface, params: Iterable[Param], values: Mapping[str, st
 
 
 def _buttons(panel: Interface) -> str:
-    labels = {"run": "Run the call", "hunt": "Hunt"} if isinstance(panel, HuntingPanel) else {"run": "Run"}
     buttons = [
         _tag("button", {"type": "button", "value": action, "data-label": label, "disabled": True}, label)
-        for action, label in labels.items()
+        for action, label in run_buttons(panel).items()
     ]
     return _div("opsbook-search", '<progress value="0"></progress>' + "".join(buttons))
 

@@ -109,6 +109,11 @@ def has_buttons(panel: Interface) -> bool:
     return panel.slow or any(param.kind == "code" for param in panel.params)
 
 
+def run_buttons(panel: Interface) -> dict[str, str]:
+    """The label of each, by its action."""
+    return {"run": "Run the call", "hunt": "Hunt"} if isinstance(panel, HuntingPanel) else {"run": "Run"}
+
+
 def laid_out(panel: Interface, values: Mapping[str, str]) -> tuple[list[Param], list[Param]]:
     """The controls that most readers change, and those that fold away."""
     if not panel.main and len(panel.params) <= _FEW_CONTROLS:

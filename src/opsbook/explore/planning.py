@@ -7,12 +7,13 @@ from dataclasses import replace
 from ..cases.panel import PANEL as CASES_PANEL
 from ..ops import OPERATORS
 from ..ops.declaration import Interface
-from . import budgeting, dry_running, searching
+from . import searching
+from .own_code import BUDGET_PANEL, DRY_RUN_PANEL
 from .panels import answers
 
 
 def _panels() -> Iterator[Interface]:
-    yield from (budgeting.PANEL, dry_running.PANEL, CASES_PANEL, *searching.PANELS)
+    yield from (BUDGET_PANEL, DRY_RUN_PANEL, CASES_PANEL, *searching.PANELS)
     for operator in OPERATORS.values():
         yield replace(operator, title=f"{operator.title} tiling")
         for panel in operator.panels:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -18,7 +19,7 @@ from .background import Job
 from .controls import control_for, is_being_changed_by_the_reader, restyle, set_visible, with_line_numbers
 from .forms import form
 from .kernels import WIDGET_VIEW, this_kernel
-from .panels import Answer, HuntingPanel, answers, has_buttons, laid_out, notice
+from .panels import Answer, answers, has_buttons, laid_out, notice, run_buttons
 
 PANELS = planning.PANELS | numeric.PANELS
 _IN_LAB = "<p><i>In JupyterLab, this has a control for each parameter of the function.</i></p>"
@@ -67,18 +68,15 @@ class PanelWidget(ipywidgets.VBox):  # type: ignore[misc]
     # Its parts
 
     def _buttons(self) -> dict[str, Any]:
-        actions: dict[str, Callable[[object], None]] = {}
-        if isinstance(self._declared, HuntingPanel):
-            actions["Run the call"] = lambda button: self._answer_in_background()
-            actions["Hunt"] = lambda button: self._answer_in_background(hunting=True)
-        else:
-            actions["Run"] = lambda button: self._answer_in_background()
-        actions["Stop"] = lambda button: self._stop()
+        def button(label: str, act: Callable[[], None]) -> Any:
+            made = ipywidgets.Button(description=label, layout={"width": "110px"})
+            made.on_click(lambda clicked: act())
+            return made
+
         buttons = {}
-        for label, action in actions.items():
-            buttons[label] = ipywidgets.Button(description=label, layout={"width": "110px"})
-            buttons[label].on_click(action)
-        return buttons
+        for action, label in run_buttons(self._declared).items():
+            buttons[label] = button(label, partial(self._answer_in_background, hunting=action == "hunt"))
+        return buttons | {"Stop": button("Stop", self._stop)}
 
     def _row_of(self, params: Sequence[Param]) -> Any:
         children = []

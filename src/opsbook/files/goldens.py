@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..hardware.dtypes import DTYPES, is_float4
-from ..numerics.formats import Array
-from ..numerics.packing import pack_nibbles
-from ..numerics.pieces import Index, in_parallel
-from ..numerics.progress import Progress, reported
+from ..numerics.formats import Array, pack_nibbles
+from ..numerics.pieces import Index, in_parallel, reported
 from ..ops.call import Call, Output, put
 from ..ops.declaration import Operator
+from ..text.display import Progress
 from .atomic import replacing
 from .random_inputs import fill
 from .scratch import map_for_writing, require_room

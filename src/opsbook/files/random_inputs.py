@@ -7,10 +7,11 @@ import numpy as np
 
 from ..hardware.dtypes import parse_dtype
 from ..numerics.formats import Array, numpy_dtype
-from ..numerics.progress import Progress, reported, silently
+from ..numerics.pieces import reported, silently
 from ..ops import find_operator
 from ..ops.call import put
 from ..ops.declaration import Operator
+from ..text.display import Progress
 from ..text.spelling import Shape, ShapeLike, parse_int, parse_shape
 
 

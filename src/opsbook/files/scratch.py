@@ -8,8 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..numerics.formats import Array
-from ..numerics.packing import unpack_nibbles
+from ..numerics.formats import Array, unpack_nibbles
 from ..numerics.pieces import pieces
 from ..text.spelling import Shape
 

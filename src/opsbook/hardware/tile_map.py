@@ -77,9 +77,8 @@ def _boxes_in_a_grid(schedule: GridSchedule, view: Shape) -> Iterator[_Box]:
     for share in schedule.shares:
         for x in _stripes(schedule, share, view, axis=0):
             for y in _stripes(schedule, share, view, axis=1):
-                yield _Box(
-                    x.first_core * cores_down + y.first_core, x.shade + y.shade, x.start, y.start, x.size, y.size
-                )
+                first_core = x.first_core * cores_down + y.first_core
+                yield _Box(first_core, x.shade + y.shade, left=x.start, top=y.start, width=x.size, height=y.size)
 
 
 def _cores_picture(schedule: RegularSchedule, view: Shape, title: str) -> str:

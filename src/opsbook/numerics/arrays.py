@@ -7,8 +7,7 @@ import numpy as np
 
 from ..hardware.dtypes import is_float4, parse_dtype
 from ..text.errors import Rejected
-from .formats import Array, numpy_dtype
-from .packing import unpack_nibbles
+from .formats import Array, numpy_dtype, unpack_nibbles
 
 
 def is_torch(values: Any) -> bool:

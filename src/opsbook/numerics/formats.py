@@ -78,3 +78,13 @@ def spacing(values: Array, form: Format) -> Array:
     """The gap between the format's numbers around each float64 value."""
     power = (bits(np.asarray(values, np.float64)) & np.uint64(0x7FF << 52)).view(np.float64)  # the exponent field alone
     return np.where(power == np.inf, 1.0, np.maximum(power, 2.0**form.emin)) * 2.0**-form.mantissa_bits
+
+
+def pack_nibbles(codes: Array) -> Array:
+    """Four-bit codes, two to a byte, the earlier in the low nibble. The last dimension must be even."""
+    return codes[..., 0::2] | (codes[..., 1::2] << 4)
+
+
+def unpack_nibbles(data: Array) -> Array:
+    """The inverse, which doubles the last dimension."""
+    return np.stack([data & 0xF, data >> 4], axis=-1).reshape(*data.shape[:-1], 2 * data.shape[-1])

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..hardware.integers import round_down
 from ..hardware.schedules import boxes
+from ..text.display import Progress
 from ..text.spelling import Shape
 
 Index = tuple[slice, ...]
@@ -111,3 +112,15 @@ def in_parallel(
                 yield from pending.popleft().result()
         for future in pending:
             yield from future.result()
+
+
+def silently(label: str, fraction: float) -> None:
+    pass
+
+
+def reported(indices: Iterator[Index], shape: Shape, label: str, progress: Progress) -> Iterator[Index]:
+    done = 0
+    for index in indices:
+        yield index
+        done += math.prod(extent_of(index))
+        progress(label, done / math.prod(shape))

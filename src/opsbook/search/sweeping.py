@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..ops.declaration import Interface
-from ..text.display import Block, Line, counted
+from ..text.display import Block, Line, as_text, counted
 from ..text.spelling import typed
-from ..text.spreadsheets import as_text
 from .grids import Grid, differ
 from .rows import VERDICTS, Op, Row, Search, completed, label_of, tally
 from .space import Space

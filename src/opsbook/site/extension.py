@@ -1,5 +1,7 @@
 """The Sphinx extension: live panels, search, local assets, and reference text generated from the code."""
 
+import base64
+import hashlib
 import os
 import re
 from html import escape
@@ -14,10 +16,11 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
 from ..search.links import STATIC_SITE
-from . import assets, figures, sections
+from . import assets, sections
 
 _LOCAL_MATHJAX = "mathjax/tex-chtml.js"
 _LONG_PATH = re.compile(r'<span class="pre">(?=[^<]{24})(?=[^<]*/)')
+_EMBEDDED_FIGURE = re.compile(r'(<img [^>]*?)src="data:image/(png|svg)(?:\+xml)?;base64,([^"]*)"')
 _ICON = (
     "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 8 8'><path d='M0 2h4v4H0' fill='%230072B2'/>"
     "<path d='M4 2h2v4H4' fill='%23E69F00'/><path d='M6 2h2v4H6' fill='%23009E73'/></svg>"
@@ -59,12 +62,25 @@ def _search_page(app: Sphinx) -> list[tuple[str, dict[str, str], str]]:
     return [("search", {"title": "Search", "body": sections.SEARCH_PAGE}, "page.html")]
 
 
+def _figures_moved_out(html: str, folder: Path, address: str) -> str:
+    """`html`, with its figures in `folder`, which the page knows as `address`. Only those seen are fetched."""
+
+    def move(found: re.Match[str]) -> str:
+        tag, suffix, data = found.groups()
+        name = f"{hashlib.sha256(data.encode()).hexdigest()[:16]}.{suffix}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(base64.b64decode(data))
+        return f'{tag}src="{address}/{name}"'
+
+    return _EMBEDDED_FIGURE.sub(move, html)
+
+
 def _lighten(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
     scripts = context["script_files"]  # Sphinx's highlighter would undo search.js
     scripts[:] = [script for script in scripts if "sphinx_highlight" not in str(script.filename)]
     if "body" in context:
         address = context["pathto"]("_images/panels", resource=True)
-        context["body"] = figures.moved_out(context["body"], Path(app.outdir, "_images", "panels"), address)
+        context["body"] = _figures_moved_out(context["body"], Path(app.outdir, "_images", "panels"), address)
 
 
 def _let_paths_wrap(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:

@@ -1,11 +1,13 @@
 """A result describes itself once, as blocks. They become terminal text or HTML, with all text escaped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
+from string import whitespace
 from typing import Any, Literal, Protocol
 
 Tone = Literal["good", "error", "warning", "note"]
+Progress = Callable[[str, float], None]  # is told what is being done, and the fraction of it that is
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
@@ -16,6 +18,18 @@ _CELL = "padding:2px 16px 2px 0;vertical-align:top;border-bottom:1px solid #8883
 def printable(text: str) -> str:
     """Text whose control characters cannot drive a terminal."""
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+
+
+def as_text(text: str) -> str:
+    """A cell that a spreadsheet will not run as a formula. One that looks guarded gets a quote too, for `from_text`."""
+    could_be_formula = text.lstrip("'" + whitespace).startswith(("=", "+", "-", "@"))
+    return f"'{text}" if could_be_formula else text
+
+
+def from_text(cell: str) -> str:
+    """Undoes `as_text`."""
+    guarded = cell.startswith("'") and as_text(cell[1:]) == cell
+    return cell[1:] if guarded else cell
 
 
 def counted(count: int, noun: str) -> str:

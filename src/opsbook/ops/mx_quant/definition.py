@@ -17,8 +17,7 @@ from numpy.typing import ArrayLike
 from ...hardware.integers import ceil_div, round_up
 from ...numerics.arrays import as_array
 from ...numerics.casts import decode
-from ...numerics.formats import Array, bits, numpy_dtype
-from ...numerics.packing import pack_nibbles, unpack_nibbles
+from ...numerics.formats import Array, bits, numpy_dtype, pack_nibbles, unpack_nibbles
 from ...text.errors import Rejected
 from ...text.spelling import Shape, parse_int
 from .contract import Attributes, check_blocks, parse_dst, scale_shape
