@@ -226,3 +226,9 @@ def test_a_list_of_which_nothing_was_checked_does_not_pass(ttk, command, cells):
     assert not cases.review(ttk(**cells)).ok
     assert "nothing was checked" in command("cases list.csv", 2)
     assert command("cases --op remainder --json")["ok"]
+
+
+def test_a_value_that_opsbook_cannot_read_is_no_refusal_of_upstreams():
+    call = {"shape": (8,), "dtype": "float16", "tile": "abc"}
+    (row,) = cases.review([cases.Case("one", "selu_grad", call, expects="an error")]).rows
+    assert (row.verdict, row.agrees) == ("not_modelled", None)

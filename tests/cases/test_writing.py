@@ -109,3 +109,32 @@ def test_what_cannot_be_written(tmp_path, found, options, cause):
     with pytest.raises(ValueError, match=cause):
         cases.write(tmp_path / "out.csv", found, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("chips", [(), ("910B", "950")])
+def test_an_atb_case_never_comes_back_on_a_chip_that_it_rules_out(tmp_path, chips):
+    case = replace(SWIGLU, chips=chips, not_chips=("910B",))
+    cases.write(tmp_path / "list.csv", [case])
+    rows = cases.review(cases.read(tmp_path / "list.csv")).rows
+    assert [row.arguments["chip"] for row in rows] == ["950"]
+
+
+def test_an_atb_case_that_expects_any_error_is_written_with_the_one_that_it_gets(tmp_path):
+    odd = replace(SWIGLU, arguments={"shape": (4, 63), "dtype": "bf16"}, expects="an error")
+    cases.write(tmp_path / "list.csv", [odd])
+    assert cases.read(tmp_path / "list.csv")[0].expects == "I:ERROR_INVALID_TENSOR_DIM"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"expects": "an error"}, "must say which error"),
+        ({"arguments": {"shape": (), "dtype": "bf16"}}, "rank 0"),
+        ({"chips": ("950",), "not_chips": ("950",)}, "no chip is left"),
+        ({"chips": ("910_93",), "not_chips": ("910B",)}, "no chip is left"),
+    ],
+)
+def test_what_atb_cannot_say_is_refused_and_not_written_otherwise(tmp_path, changes, cause):
+    with pytest.raises(ValueError, match=cause):
+        cases.write(tmp_path / "list.csv", [replace(SWIGLU, **changes)])
+    assert not list(tmp_path.iterdir())

@@ -13,7 +13,7 @@ from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int
 from .calls import Call, with_call
 from .case import NO_ERROR, Case
-from .chip_names import ListedChips, listed_chips, soc_name
+from .chip_names import ListedChips, family_of, listed_chips, soc_name
 from .literals import format_named, number, shape_in
 from .placement import unless_misread
 from .sheets import Record, Sheet
@@ -26,6 +26,8 @@ COLUMNS = (
 # The kinds of cell that some of the columns can hold. A row that has moved puts another kind into one of them.
 _KINDS_BY_COLUMN = {"OpParam": ("dict",), "InNum": ("number",), "ExpectedError": ("text",)}
 _DEFAULT_CHIPS = ListedChips(ruled_out=("910", "310B"))
+_USUAL_CHIPS = ("910B", "950")  # for a case that only rules some out
+_EXPECTATION = re.compile(rf"{NO_ERROR}|[CISE]:\w+")
 _DEFAULT_VALUES = Values(-5, 5)
 _SPELLINGS = {"bfloat16": "bf16", "float32": "float", "float64": "double"}
 _CONSTANTS = {"zero": Values(0, 0), "one": Values(1, 1)}
@@ -106,7 +108,7 @@ def _chips(text: str) -> tuple[ListedChips, str]:
 
 def _call(record: Record, soc_version: str, api: str, listing: Listing) -> Call:
     expects = record.get("ExpectedError").upper()
-    if not re.fullmatch(rf"{NO_ERROR}|[CISE]:\w+", expects):
+    if not _EXPECTATION.fullmatch(expects):
         raise ValueError(f"ExpectedError must be {NO_ERROR} or like I:ERROR_INVALID_PARAM, not {quoted(expects)}")
     inputs = []
     for index, tensor in enumerate(_tensors(record, "In")):
@@ -143,9 +145,27 @@ def plain_name(name: str) -> str:
     return re.sub(r'[\s|,;"]', "_", name)
 
 
+def _soc_version(case: Case) -> str:
+    """ATB cannot rule a chip out, so the others are named. Its one name for the 910B stands for the 910_93 too."""
+
+    def name_of(chip: str) -> str:
+        return soc_name("910B" if family_of(chip) == "910_93" else chip)
+
+    ruled_out = {name_of(chip) for chip in case.not_chips}
+    if not case.chips and ruled_out <= set(map(name_of, _DEFAULT_CHIPS.ruled_out)):
+        return ""
+    names = [name_of(chip) for chip in case.chips or _USUAL_CHIPS if name_of(chip) not in ruled_out]
+    if not names:
+        raise ValueError(f"no chip is left for {case.place} to name: in ATB's lists, the 910B and the 910_93 are one")
+    return ",".join(dict.fromkeys(names))
+
+
 def _row(place: int, case: Case, entry: Entry) -> list[str]:
     ranges = [tensor.values or _DEFAULT_VALUES for tensor in entry.inputs]
-    chips = ("910B" if chip == "910_93" else chip for chip in case.chips)
+    if not _EXPECTATION.fullmatch(case.expects.upper()):
+        raise ValueError(f"an ATB list must say which error {case.place} expects, as I:ERROR_INVALID_PARAM does")
+    if any(tensor.shape == () for tensor in entry.inputs):
+        raise ValueError(f"{case.place} has a tensor of rank 0, which an ATB list cannot hold")
     cells = {
         "CaseNum": place,
         "CaseName": as_text(case.name),
@@ -155,7 +175,7 @@ def _row(place: int, case: Case, entry: Entry) -> list[str]:
         **_tensor_cells("Out", entry.outputs or ()),
         "DataGenType": ";".join("random" for _ in ranges),
         "DataGenRange": ";".join(f"{values.low:.9g},{values.high:.9g}" for values in ranges),
-        "SocVersion": ",".join(dict.fromkeys(map(soc_name, chips))),
+        "SocVersion": _soc_version(case),
         "ExpectedError": case.expects,
     }
     return [str(cells.get(column, "")) for column in COLUMNS]

@@ -13,7 +13,7 @@ from ..text.display import printable
 from ..text.errors import Rejected, quoted
 from ..text.spelling import parse_choice
 from . import atb, ttk
-from .case import NO_ERROR, Case, entry_of, listing_of
+from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listing_of
 from .judging import rows_of
 from .workbooks import write_workbook
 
@@ -46,7 +46,7 @@ def _as_written(case: Case, format: str) -> tuple[Case, Entry]:
     kept = {*listing.arguments(entry), "chip", "revision"}  # a list runs on whatever revision is built
     if lost := [name for name, value in (case.arguments or {}).items() if name not in kept and value is not None]:
         raise ValueError(f"a list has no column for {lost[0]}, which the case {quoted(case.name)} sets")
-    if case.expects == NO_ERROR and case.format != "atb":
+    if case.expects in (NO_ERROR, ANY_ERROR) and case.format != "atb":
         refusals = [row for row in rows_of(case) if row.verdict == "refused"]
         if refusals:
             case = replace(case, expects=refusals[0].status or refusals[0].reason)
