@@ -6,6 +6,7 @@ import pytest
 
 from opsbook import DryRun, search
 from opsbook.ops.own_functions import own_function
+from opsbook.search.costs import copy_size
 from opsbook.search.curves import tile_curve
 from opsbook.search.tile_scans import GLANCE_STEPS
 
@@ -85,3 +86,10 @@ def test_the_steps_of_a_run_that_crashes_are_counted(copy, spent):
 
     result = search.tune(checked_afterwards, tile=range(1000, 1500))
     assert sum(spent) < 25_000 and "stopped at its limit" in repr(result)
+
+
+def test_a_copy_of_four_bit_elements_takes_half_a_byte_for_each():
+    run = DryRun()
+    y = run.output("y", [64], "float4_e2m1")
+    plan = run.launch(lambda core: core.write(y, 64), 1)
+    assert copy_size(plan) == {"unit": "bytes", "size": 32, "contiguous": 32}

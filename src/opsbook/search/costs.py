@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..hardware.chips import REGBASE, parse_chip
-from ..hardware.dtypes import item_size
-from ..hardware.integers import REPEAT_BYTES
+from ..hardware.dtypes import DTYPES, item_size
+from ..hardware.integers import REPEAT_BYTES, ceil_div
 from ..hardware.plan import Plan
 from ..text.display import Line, Table
 from .rows import Row, outcome_of
@@ -38,8 +38,8 @@ def copy_size(plan: Plan) -> dict[str, Any]:
         contiguous *= extent
         if extent < length or not rows_join:
             break
-    each = item_size(dtype) if dtype else 1
-    return {"unit": unit, "size": each * math.prod(extents), "contiguous": each * contiguous}
+    bits = DTYPES[dtype].bits if dtype else 8
+    return {"unit": unit, "size": ceil_div(bits * math.prod(extents), 8), "contiguous": ceil_div(bits * contiguous, 8)}
 
 
 def theoretical_time(plan: Plan) -> float | None:
