@@ -310,3 +310,26 @@ def test_the_drawing_hides_no_fault_and_keeps_names_as_text():
         assert ("<title>written by no core" in html, "<title>written by two cores" in html) == (hole, race)
         assert "<y>" not in html and "<b>&" not in html and len(html) < 20_000
         assert html.index("<title>core 1") < html.index("Unified Buffer")
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_missing_sync_after_the_workspace_was_cleared_gets_a_note(waits):
+    run = DryRun()
+    run.input("x", [8], "float32")
+    sums = run.workspace(64, "float32")
+
+    def kernel(core):
+        core.write(sums[8 * core.index], 8)  # clears it
+        core.sync_all()
+        core.write(sums[8 * core.index], 8)  # its partial sum
+        if waits:
+            core.sync_all()
+        core.read(sums, 16)
+
+    plan = run.launch(kernel, 2)
+    assert faults(plan) == set()
+    if waits:
+        assert not plan.notes
+    else:
+        (note,) = plan.notes
+        assert "core 1 reads bytes 0 to 31" in note and "core 0" in note and "no sync_all between" in note

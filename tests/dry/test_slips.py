@@ -193,3 +193,18 @@ def test_a_run_that_ends_on_a_zero_names_the_wrap_that_made_it(use):
     with pytest.raises((Rejected, ZeroDivisionError), match=r"Before that, at line \d+ in the host, tile reaches 256"):
         narrow(256)
     assert str(search.hunt(narrow, n=[255, 256])).count("tile reaches 256") == 1
+
+
+def test_a_long_run_says_that_its_findings_may_come_from_a_break_in_a_skipped_turn():
+    run = DryRun()
+    y = run.output("y", [64], "float32")
+
+    def kernel(core):
+        for turn in core.range(10**6):
+            if turn == 8:
+                break
+            core.write(y[8 * turn], 8)
+
+    plan = run.launch(kernel, 1)
+    assert faults(plan) == {("gm_write_outside", "y")}
+    assert "break" in plan.notes[0]

@@ -230,6 +230,7 @@ class Core:
         """As ``range``. In a run that is too long to follow whole, it gives only its first and last values.
 
         So the loop's body must work everything out from that value, and carry nothing over from earlier turns.
+        Give the loop its true end: a ``break`` in a turn that is skipped is not seen.
         """
         if stop is None:
             start, stop = 0, start

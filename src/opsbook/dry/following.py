@@ -27,7 +27,8 @@ CARRIES_OVER = (
 )
 IF_IT_CARRIES_OVER = (
     "Turns were skipped, so these findings hold only if no core.range carries a value over from one turn to the next, "
-    "as `left -= count` does. Work each offset and count out from the loop's own value."
+    "as `left -= count` does, or ends with a `break` in a turn that was skipped. Work each offset and count out from "
+    "the loop's own value."
 )
 
 

@@ -107,6 +107,8 @@ class Launch:
             overlays[tensor] = sharing.overlay_of(tensor, accesses, _WORK_IN_A_STEP * self._limit - work)
             work += overlays[tensor].work
             sharing.check_tensor(tensor, accesses, overlays[tensor], self.log)
+            if tensor.role == "workspace" and ("unsynced_read", tensor.name) not in self.log.entries:
+                self.notes += sharing.race_notes(tensor, accesses, overlays[tensor])
         self._charge(work // _WORK_IN_A_STEP)
         writes = [
             (access.core, pieces)

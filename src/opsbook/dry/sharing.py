@@ -53,6 +53,36 @@ def unsynced_read(tags: Sequence[Tag]) -> Access | None:
     return None
 
 
+def racing_read(tags: Sequence[Tag]) -> tuple[Access, Access] | None:
+    """A read, and another core's write with no sync_all between the two."""
+    accesses = sorted({access for access, _ in tags})
+    writes: dict[int, list[Access]] = defaultdict(list)  # by the calls of sync_all before them
+    for access in accesses:
+        if access.kind != "read":
+            writes[access.syncs].append(access)
+    for read in (access for access in accesses if access.kind == "read"):
+        for write in writes[read.syncs]:
+            if write.core != read.core:
+                return read, write
+    return None
+
+
+def race_notes(workspace: GlobalMemory, accesses: Accesses, overlay: Overlay[Tag]) -> list[str]:
+    """An earlier write, such as one that clears the workspace, keeps a missing sync_all from being an unsynced_read."""
+    for patch in overlay.patches:
+        if race := racing_read(patch.tags):
+            start, stop = overlay.first_bytes(patch)
+            read, write = race
+            reading, writing = _origin(accesses, start, read), _origin(accesses, start, write)
+            return [
+                f"{reading.call} on core {read.core} reads {workspace.describe(start, stop)} (line "
+                f"{reading.where.number}), and {writing.call} on core {write.core} writes there (line "
+                f"{writing.where.number}), with no sync_all between. The read may get the old value or the new one. "
+                "Unless that is meant, as in polling a flag, a sync_all is missing."
+            ]
+    return []
+
+
 def check_tensor(tensor: GlobalMemory, accesses: Accesses, overlay: Overlay[Tag], log: Log) -> None:
     if tensor.role == "output":
         _check_holes(tensor, accesses, overlay, log)
