@@ -13,7 +13,7 @@ from ..text.errors import quoted
 from ..text.spelling import Shape, parse_int
 from .calls import Call, with_call
 from .case import NO_ERROR, Case
-from .chip_names import ListedChips, family_of, listed_chips, soc_name
+from .chip_names import ListedChips, atb_family_of, listed_chips, soc_name
 from .literals import format_named, number, shape_in
 from .placement import unless_misread
 from .sheets import Record, Sheet
@@ -146,18 +146,14 @@ def plain_name(name: str) -> str:
 
 
 def _soc_version(case: Case) -> str:
-    """ATB cannot rule a chip out, so the others are named. Its one name for the 910B stands for the 910_93 too."""
-
-    def name_of(chip: str) -> str:
-        return soc_name("910B" if family_of(chip) == "910_93" else chip)
-
-    ruled_out = {name_of(chip) for chip in case.not_chips}
-    if not case.chips and ruled_out <= set(map(name_of, _DEFAULT_CHIPS.ruled_out)):
+    """ATB cannot rule a chip out, so the others are named."""
+    ruled_out = set(map(atb_family_of, case.not_chips))
+    if not case.chips and ruled_out <= set(_DEFAULT_CHIPS.ruled_out):
         return ""
-    names = [name_of(chip) for chip in case.chips or _USUAL_CHIPS if name_of(chip) not in ruled_out]
-    if not names:
+    families = [family for family in map(atb_family_of, case.chips or _USUAL_CHIPS) if family not in ruled_out]
+    if not families:
         raise ValueError(f"no chip is left for {case.place} to name: in ATB's lists, the 910B and the 910_93 are one")
-    return ",".join(dict.fromkeys(names))
+    return ",".join(map(soc_name, dict.fromkeys(families)))
 
 
 def _row(place: int, case: Case, entry: Entry) -> list[str]:

@@ -37,6 +37,12 @@ def family_of(label: str) -> str:
     return label if chip is None else chip.name
 
 
+def atb_family_of(label: str) -> str:
+    """ATB's lists have one name, the 910B's, for the 910_93 too."""
+    family = family_of(label)
+    return "910B" if family == "910_93" else family
+
+
 def soc_name(label: str) -> str:
     """The short SoC name, which is all that upstream's tools compare."""
     chip = known_chip(label)

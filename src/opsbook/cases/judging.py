@@ -11,7 +11,7 @@ from ..ops.case_lists import NoTiling
 from ..search.rows import VERDICTS, Row, verdict_of, verdict_without_a_plan
 from ..text.errors import NotModelled, Rejected, quoted
 from .case import ANY_ERROR, NO_ERROR, Case, entry_of, listing_of
-from .chip_names import family_of, known_chip
+from .chip_names import atb_family_of, family_of, known_chip
 
 
 @dataclass
@@ -63,8 +63,8 @@ def _chips_of(case: Case, asked: Sequence[str]) -> list[str]:
     if not asked:
         return allowed(case.chips)
     named = {family_of(label) for label in case.chips}
-    if case.format == "atb" and "910B" in named:  # ATB's lists have one name for both
-        named.add("910_93")
+    if case.format == "atb":
+        return [label for label in allowed(asked) if family_of(label) in named or atb_family_of(label) in named]
     return [label for label in allowed(asked) if family_of(label) in named]
 
 
