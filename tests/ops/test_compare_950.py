@@ -69,6 +69,27 @@ def test_counts_are_cut_to_16_bits(shape, options, codes):
     assert plan.ok == (not codes)
 
 
+@pytest.mark.parametrize(
+    ("shape", "options", "largest"),
+    [
+        ((2, 4), {}, "2,560 rows"),  # three blocks a row fill the 253,952 - 8,192 bytes exactly
+        ((2, 4), {"ub_size": 2**23}, "65,535 rows"),
+        ((1, 4), {"ub_size": 2**23, "stride": 65536}, "1 row;"),
+        ((1, 65535), {}, "1 row;"),
+    ],
+)
+def test_the_largest_tile_keeps_to_the_ub_and_to_16_bits(shape, options, largest):
+    assert f"is {largest}" in solve(shape, "int8", "EQ", **options).notes[-1]
+
+
+@pytest.mark.parametrize(("columns", "one_pass", "past"), [(5, (1, 5), 224), (64, (1, 64), 0), (73, (1, 64), 192)])
+def test_a_pass_is_one_register_which_is_loaded_whole(columns, one_pass, past):
+    plan = solve((3, columns), "float32", "GT")
+    assert plan.passes == one_pass
+    reaches = [note.split(" bytes")[0] for note in plan.notes[:-1]]
+    assert reaches == ([f"The last load reaches {past}"] if past else [])
+
+
 def test_the_910bs_vectors_get_their_true_answer():
     for row in rows("compare_v2/numerics.jsonl"):
         number = float if "float" in row["dtype"] else int

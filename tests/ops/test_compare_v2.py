@@ -70,6 +70,8 @@ def defects(*arguments, **options):
         ((1, 64), "int64", "EQ", {}, ["L6"], (1, 63)),
         ((2, 1), "int64", "GT", {}, ["L7"], (2, 13)),
         ((2, 17), "int64", "GE", {}, ["L7", "L8"], (2, 16)),
+        ((2, 31), "int64", "GE", {}, ["L7", "L8"], (1, 31)),
+        ((2, 32), "int64", "GE", {}, ["L7"], (1, 32)),
         ((1, 1021), "int64", "GT", {}, ["L9"], (1, 1020)),
         ((2, 14), "int64", "GT", {"stride": 32}, ["L11"], (1, 14)),
         ((2, 8), "float32", "GT", {"scalar": True, "stride": 2048}, ["L10"], (1, 8)),
@@ -108,6 +110,30 @@ def test_l5_hides_where_the_stride_wraps_to_one_repeat(stride, found):
     assert defects((1, 128), "int32", "GT", scalar=True, stride=stride) == found
 
 
+@pytest.mark.parametrize(("repeats", "found"), [(255, []), (256, ["L5"])])
+def test_l5_shows_again_where_the_count_of_repeats_wraps_too(repeats, found):
+    assert defects((1, 64 * repeats), "int32", "GT", scalar=True, stride=8 * (2048 + 8)) == found
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mode", "labels"),
+    [
+        ("int64", "LE", ["V2"]),
+        ("int64", "GE", []),
+        ("float16", "LE", []),
+        ("int32", "LE", ["V1"]),
+        ("int32", "NE", []),
+    ],
+)
+def test_a_plan_notes_the_defect_that_values_can_meet(dtype, mode, labels):
+    assert [note[:2] for note in compare_v2.solve((1, 8), dtype, mode).notes[:-1]] == labels
+
+
+def test_every_row_starts_on_a_block():
+    sizes = {buffer.name: buffer.size for buffer in compare_v2.solve((3, 33), "float32", "GT").buffers}
+    assert sizes == {"src0": 3 * 160, "src1": 3 * 160, "dst": 3 * 64, "tmp_buf": 288 * 33}
+
+
 def test_l11_can_write_past_the_temp():
     # The third row of scratch is clamped 2 * 512 * 8 bytes in, and is 14 * 8 long.
     assert errors(compare_v2.solve((3, 14), "int64", "GT", stride=512)) == [("buffer_overrun", "tmp_buf", 112)]
@@ -132,6 +158,19 @@ def test_edges(shape, dtype, mode, options, edges):
     assert plan._conditions().keys() == compare_v2.EDGES.keys()
 
 
+@pytest.mark.parametrize(("edge", "last_without"), [("large_temp", 8192 // 4), ("row_at_a_time", 255 * 8)])
+def test_where_an_edge_begins(edge, last_without):
+    plans = [compare_v2.solve((1, last_without + more), "int32", "GT") for more in (0, 1)]
+    assert [edge in plan.edges for plan in plans] == [False, True]
+
+
+def test_a_tile_that_overruns_its_temp_is_offered_a_smaller_one_though_a_larger_fits():
+    # 60 rows write 480 + 30 * 256 of the 8,192 bytes. From 483 rows on, the request covers a group of 255.
+    assert compare_v2.solve((484, 2), "float32", "GT", stride=32).ok
+    note = compare_v2.solve((454, 2), "float32", "GT", stride=32).notes[-1]
+    assert "short of this one, is 60 rows" in note
+
+
 def test_the_largest_tile_in_a_small_temp():
     # On the long path each row adds 256 bytes to 256 + 9 * 128, so 3,000 bytes (3,008) hold six.
     assert "is 6 rows" in compare_v2.solve((8, 300), "int64", "EQ", tmp_size=3000).notes[-1]
@@ -142,6 +181,8 @@ def test_a_tile_too_large_for_the_ub():
     plan = compare_v2.solve((74, 256), "int32", "GT")
     assert errors(plan) == [("ub_overflow", None, 74 * 2560 - 188160)]
     assert "73 rows" in plan.notes[-1]
+    for ub_size, most in ((73 * 2560, 73), (73 * 2560 - 1, 72)):
+        assert f"is {most} rows" in compare_v2.solve((74, 256), "int32", "GT", ub_size=ub_size).notes[-1]
 
 
 @pytest.mark.parametrize("columns", [8, 130, 2049])

@@ -75,3 +75,19 @@ def test_the_edge_begins_where_the_overrun_does(edge, shape, call):
 )
 def test_the_edges_of_a_call(shape, call, edges):
     assert mx_quant.solve(shape, "bf16", "e4m3", **call).edges == set(edges.split())
+
+
+@pytest.mark.parametrize(
+    ("edge", "call", "just_enough"),
+    [
+        # The budget is 1,240 blocks, and a tile of 1,232 would leave a whole step of them unused.
+        ("full_tile", {"shape": (64 * 616, 64)}, {"shape": (64 * 617, 64)}),
+        ("low_bound", {"shape": (64, 64), "scale_alg": 1}, {"max_low_bound": 0.5}),
+        # In both calls a tile is three of the 134 pairs of blocks.
+        ("straddling_tile", {"shape": (1, 64 * 134, 16), "axis": 1}, {"shape": (2, 64 * 67, 16)}),
+        ("straddling_tile", {"shape": (2, 64 * 66, 16), "axis": 1}, {"shape": (2, 64 * 65, 16)}),
+    ],
+)
+def test_where_an_edge_begins(edge, call, just_enough):
+    plans = [mx_quant.solve(**arguments, dtype="bf16", dst="e4m3") for arguments in (call, call | just_enough)]
+    assert [edge in plan.edges for plan in plans] == [False, True]

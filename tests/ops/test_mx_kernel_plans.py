@@ -155,6 +155,25 @@ def test_rows_of_fewer_than_16_scales_are_padded_in_other_buffers(rows, blocks, 
     assert ({buffer["name"]: buffer["touched"] for buffer in later["buffers"]}, later["ub_used"]) == (touched, used)
 
 
+@pytest.mark.parametrize(("blocks", "pairs"), [(5, 126), (6, 128), (301, 128)])
+def test_a_pass_over_an_odd_count_of_blocks_takes_whole_outer_indices_if_it_can(blocks, pairs):
+    """A pass has room for 128 pairs of rows, and five blocks are three pairs."""
+    plan = mx_quant.solve((100, 64 * blocks, 128), **E4M3, axis=1, block_size=64)
+    assert [buffer.touched for buffer in plan.second_phase] == [128 * pairs, 128 * pairs, 256 * pairs]
+
+
+@pytest.mark.parametrize(("columns", "scale_alg", "extra"), [(64, 1, 64), (64, 0, 0), (65, 1, 0)])
+def test_algorithm_1_stores_one_step_more_on_rows_of_exactly_one_step(columns, scale_alg, extra):
+    plan = mx_quant.solve((64, columns), "fp16", "e4m3", axis=0, block_size=64, scale_alg=scale_alg)
+    assert plan.buffers[2].touched == 64 * columns + extra
+
+
+def test_a_short_last_block_counts_when_a_tile_is_cut():
+    # 65 columns are three blocks, padded to four, so a budget of eight holds two of the three rows.
+    plan = mx_quant.solve((3, 65), **E4M3, tile=8, cores=1)
+    assert [spans(tile.index) for tile in plan.tiles()] == [[[0, 2], [0, 65]], [[2, 3], [0, 65]]]
+
+
 @pytest.mark.parametrize(("dtype", "block_size", "first"), [("bf16", 32, 2**31 + 1), ("fp32", 32, 2**30 + 1)])
 def test_a_row_gap_of_4_gib_wraps(dtype, block_size, first):
     def codes(columns):
@@ -259,6 +278,13 @@ def test_another_split():
     for wrong in ((0, 2), (-1, 2), (3,), (1, 2, 3), "a,b"):
         with pytest.raises(Rejected, match="split"):
             mx_quant.solve(**call, split=wrong)
+
+
+def test_the_finest_split_takes_every_core_every_row_and_a_short_last_unit():
+    assert mx_quant.solve((8, 7 * 256 + 1), **E4M3, split=(8, 8)).cores_used == 64
+    for split, reason in (((5, 13), "needs 65 cores"), ((9, 1), "finer"), ((1, 9), "finer")):
+        with pytest.raises(NotModelled, match=reason):
+            mx_quant.solve((8, 7 * 256 + 1), **E4M3, split=split)
 
 
 def test_a_size_may_be_a_function_of_the_fields():

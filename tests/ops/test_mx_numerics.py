@@ -94,6 +94,8 @@ def test_dequantize_on_another_axis():
 
 def test_packing():
     assert mx_quant.pack([[1, 10, 3, 7]]).tolist() == [[0xA1, 0x73]]
+    assert mx_quant.pack([15, 15, 0, 0]).tolist() == [0xFF, 0]
+    assert mx_quant.pack(np.zeros((0, 4), np.int64)).shape == (0, 2)
     assert mx_quant.unpack(b"\xa1\x73").tolist() == [1, 10, 3, 7]
     assert mx_quant.pack(np.array([0.5, -1], ml_dtypes.float4_e2m1fn)).tolist() == [0xA1]
     for bad in ([1, 2, 3], [16, 0], [0.5, 1.0]):

@@ -110,6 +110,49 @@ def test_the_generic_host_cuts_finer_for_32_tasks_on_64_cores_but_not_for_33():
     assert [plan.fields["ubFactor"] for plan in plans] == [80, 164]
 
 
+@pytest.mark.parametrize(
+    ("columns", "expected"), [(128, {"ubDim": 0, "usedCoreNum": 1}), (129, {"ubDim": 2, "usedCoreNum": 2})]
+)
+def test_the_generic_host_cuts_a_lone_task_finer_only_past_128_columns(columns, expected):
+    plan = mx_quant.solve((256, columns), "bf16", "e4m3", axis=0, block_size=256, tile=200)
+    assert pick(plan.fields, *expected) == expected
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "key"),
+    [
+        ((320, 32), "fp16", 4099),
+        ((321, 32), "fp16", 4098),
+        ((320, 33), "fp16", 4098),
+        ((320, 64), "bf16", 4099),
+        ((320, 65), "bf16", 4098),
+    ],
+)
+def test_the_limits_of_the_narrow_kernel(shape, dtype, key):
+    assert mx_quant.solve(shape, dtype, "e4m3", axis=0, block_size=352).fields["tilingKey"] == key
+
+
+@pytest.mark.parametrize(("target", "low", "high"), [(6, 0xC1, 0xC00001), (7, 0xE1, 0xE00001), (8, 0, 0)])
+def test_the_generic_string_packs_both_thresholds_into_one_word(target, low, high):
+    plan = mx_quant.solve((3, 2), "bf16", "e2m1", axis=0, scale_alg=2, dst_type_max=target)
+    assert (plan.fields["subNumForScale"], plan.fields["subNumForFP16Scale"]) == (low, high)
+    assert plan.test_string.split()[21] == str(low + 2**32 * high)
+
+
+@pytest.mark.parametrize(("shape", "units"), [((48, 512), 1), ((49, 512), 2), ((48, 513), 2)])
+def test_slices_are_halved_while_there_are_at_most_48_for_64_cores(shape, units):
+    assert mx_quant.solve(shape, "bf16", "e4m3").fields["colNormalBlockNum"] == units
+
+
+@pytest.mark.parametrize(
+    ("dtype", "target", "axis", "noted"),
+    [("fp32", 6, 0, True), ("bf16", 6, 0, False), ("fp32", 8, 0, False), ("fp32", 6, 1, False)],
+)
+def test_only_the_kernel_that_can_lose_a_nan_says_so(dtype, target, axis, noted):
+    plan = mx_quant.solve((64, 64), dtype, "e2m1", axis=axis, scale_alg=2, dst_type_max=target)
+    assert ("can lose a NaN" in " ".join(plan.notes)) == ("rounded_maximum" in plan.edges) == noted
+
+
 def test_idle_cores_are_noted():
     (note,) = mx_quant.solve((65, 256), "bf16", "e2m1").findings
     assert (note.kind, note.severity) == ("idle_cores", "note")

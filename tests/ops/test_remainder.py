@@ -63,6 +63,14 @@ def test_a_trace_shows_each_check_and_the_unit():
     assert remainder.trace("inplace_tensor_tensor", "int32", "int32", "int64").code == 161002
 
 
+def test_in_place_out_has_the_shape_of_self():
+    """The operands do broadcast to that `out`, so no other check refuses the call."""
+    shapes = [[1], [4], [4]]
+    assert remainder.trace("tensor_tensor", "int32", "int32", shapes=shapes).code == 0
+    refused = remainder.trace("inplace_tensor_tensor", "int32", "int32", shapes=shapes)
+    assert (refused.code, refused.checks[-1].rule) == (161002, "in place, out is self")
+
+
 def test_null_arguments_and_other_dtypes():
     assert remainder.trace("tensor_tensor", None, "int32", "int32").code == 161001
     assert remainder.trace("scalar_tensor", "int32", "int32", "null").code == 561103
@@ -145,6 +153,33 @@ def test_a_tile_too_large_fails(other_shape, dtype, largest, code, excess):
     assert [(found.code, found.excess) for found in fails.findings if found.severity == "error"] == [(code, excess)]
 
 
+@pytest.mark.parametrize(("ub_size", "code"), [(6 * 32768, "cache_overflow"), (6 * 32768 - 1, "ub_overflow")])
+def test_a_pool_that_just_fills_the_ub_runs_into_the_cache(ub_size, code):
+    plan = remainder.solve([2**20], "int32", tile=8192, ub_size=ub_size)
+    assert [found.code for found in plan.findings if found.severity == "error"] == [code]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "spare", "noted"),
+    [
+        ("float32", 32768, False),
+        ("float32", 32767, True),
+        ("float32", 0, True),
+        ("float32", -1, False),
+        ("int32", 0, False),
+    ],
+)
+def test_only_a_float_pool_that_fits_the_ub_is_noted_past_local_memory(dtype, spare, noted):
+    used = {"float32": 7, "int32": 6}[dtype] * 4 * 4096
+    plan = remainder.solve([2**20], dtype, tile=4096, ub_size=used + spare)
+    assert ("localMemorySize" in " ".join(plan.notes)) == noted
+
+
+@pytest.mark.parametrize(("length", "tile", "full"), [(6272, 6272, True), (6271, 6272, False), (6272, 6271, False)])
+def test_a_full_tile_needs_the_buffer_and_the_elements(length, tile, full):
+    assert ("full_tile" in remainder.solve([length], "float16", tile=tile).edges) == full
+
+
 def test_a_tile_that_cannot_be():
     for tile in (0, -8, 2.5, "many"):
         with pytest.raises(Rejected, match="tile must be"):
@@ -200,6 +235,11 @@ def test_call_vectors(row):
 def test_a_large_quotient():
     assert remainder.run(np.float32([1e9]), np.float32([np.pi]))[0] == pytest.approx(1.024195, abs=5e-7)
     assert remainder.reference(np.int64([2**62 + 1, -7]), 3).tolist() == [(2**62 + 1) % 3, 2]
+
+
+def test_the_definition_keeps_the_fraction_of_either_operand():
+    assert remainder.reference(np.int32([7]), np.float32([2.5])).tolist() == [2]
+    assert remainder.reference(np.float32([7.5]), np.int32([2])).tolist() == [1.5]
 
 
 @tolerate_upstream

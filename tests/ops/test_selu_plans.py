@@ -89,3 +89,26 @@ def test_a_row_is_cut_only_past_the_budget(row, item, items):
     # (253,952 - 8,192) // 29 is 8,474 elements, which is no multiple of 32.
     fields = broadcasting([2, row], [row]).fields
     assert (fields["innerChunkSize"], fields["numInnerChunks"]) == (item, items)
+
+
+@pytest.mark.parametrize(("elements", "tile", "ragged"), [(32, 16, False), (32, 12, True), (28, 16, True)])
+def test_a_copy_ends_inside_a_block_by_the_tile_or_by_what_is_left(elements, tile, ragged):
+    assert ("ragged_row" in solve([elements], "float32", tile=tile).edges) == ragged
+
+
+def test_broadcasting_has_room_for_eight_axes():
+    assert broadcasting([2] * 8, []).ok
+    assert [found.code for found in broadcasting([2] * 9, []).findings if found.severity == "error"] == [
+        "rank_past_arrays"
+    ]
+
+
+def test_broadcasting_needs_a_budget_of_one_element():
+    assert broadcasting([2, 3], [3], ub_size=8192 + 29).fields["innerChunkSize"] == 1
+    with pytest.raises(Rejected, match="holds no element"):
+        broadcasting([2, 3], [3], ub_size=8192 + 28)
+
+
+@pytest.mark.parametrize("shapes", [([], [1]), ([1], [])])
+def test_rank_0_beside_one_element_is_no_broadcast(shapes):
+    assert broadcasting(*shapes).template == "flat"

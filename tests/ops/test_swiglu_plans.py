@@ -43,6 +43,23 @@ def test_the_reach_on_the_950():
     assert [buffer.touched for buffer in plan.buffers] == [32, 288, 288, 2 * 64 + 35, 12, 0, 160, 576, 576, 192]
 
 
+def test_the_buffers_on_the_910b():
+    plan = solve((144, 70), "float16")  # 3 rows of 35 columns, padded to 48 and, for y, to 64
+    assert [buffer.size for buffer in plan.buffers] == [96, 32, 288, 288, 3 * 64, 12, 576, 576, 192]
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize(("count", "code"), [(2**32 - 1, "head_rows_wrap"), (2**32, "rows_wrap")])
+def test_which_count_of_rows_wraps(chip, count, code):
+    assert error_codes(solve((count, 2), "float16", chip=chip)) == {code}
+
+
+@pytest.mark.parametrize(("last_row", "wraps"), [(2**20 - 1, False), (2**20, True)])
+def test_on_the_950_the_offset_into_y_wraps_after_twice_as_many_rows(last_row, wraps):
+    found = solve((last_row + 1, 8192), "float16", chip="950", cores=1).findings[0]
+    assert (found.code, "into y wraps too" in found.message) == ("x_offset_wraps", wraps)
+
+
 def test_the_peak_on_the_950():
     used = {width: solve((2**15, 2 * width), "float16", chip="950").ub_used for width in range(1, 5073)}
     assert [width for width in used if used[width] >= 172576] == list(range(5057, 5073))

@@ -204,3 +204,9 @@ def test_fast_path_over_every_16_bit_input(dtype, width, settings):
 def test_the_950_keeps_the_least_normal_number_when_it_divides():
     dividends, divisors = np.float32([2.0**-126, 2.0**-125, 2.0**-126, 2.0**-127]), np.float32([1, 2, 2, 0.5])
     assert kernel.divide_on_950(dividends, divisors).tolist() == [2.0**-126, 2.0**-126, 0, 0]
+
+
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+def test_the_definition_needs_two_halves(shape):
+    with pytest.raises(Rejected, match="must be even"):
+        swiglu_quant.reference(np.ones(shape, np.float16))
