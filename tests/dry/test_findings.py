@@ -118,6 +118,8 @@ def test_the_range_of_a_parameter(launched, chip, call, parameter, least, most, 
         (copy_in(src_stride=-1), "910B", False),  # one piece has no gap
         (vector(repeats=2, strides=(255, 0)), "910B", False),
         (vector(repeats=2, strides=(0, 256)), "910B", True),
+        (vector(count=65), "910B", False),
+        (vector(count=65, strides=(8, 8)), "910B", True),  # with strides it is a mask, even for one repeat
         (vector(count=-1), "910B", True),
         (lambda c, t: c.data_copy(t.a, t.x, -8), "910B", True),
         (lambda c, t: c.read(t.x, -1), "910B", True),
@@ -135,6 +137,29 @@ def test_an_empty_instruction_is_a_warning_on_the_950_alone(launched):
         assert faults(launched(empty)) == set()
         assert finding(launched(empty, chip="950"), "zero_count").severity == "warning"
     assert faults(launched(lambda c, t: c.data_copy_pad(t.a[1], t.x[999], block_len=0), chip="950")) == set()
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        lambda c, t: c.vector(t.a[99], count=0),
+        lambda c, t: c.vector(t.a[99], count=8, repeats=0),
+        lambda c, t: c.write(t.y[99], 0),
+    ],
+)
+def test_a_call_of_no_elements_touches_nothing_wherever_it_points(launched, empty):
+    assert faults(launched(empty)) == set()
+
+
+def test_half_a_byte_takes_a_whole_one():
+    run = DryRun()
+    x = run.input("x", [63], "int4")
+
+    def kernel(core):
+        core.data_copy_pad(core.init_buffer("a", 32, "int4"), x, block_len=32, right=1)
+
+    plan = run.launch(kernel, 1)
+    assert (faults(plan), finding(plan, "buffer_overrun").excess) == ({("buffer_overrun", "a")}, 32)
 
 
 def test_a_cast_counts_its_lanes_by_the_wider_type():
@@ -237,6 +262,48 @@ def test_a_hole_names_the_write_beside_it(launched):
     assert "64 of its 256 bytes" in message
 
 
+def test_a_hole_between_the_pieces_of_a_copy_names_that_copy(launched):
+    def body(core, t):
+        core.write(t.y[32], 32)
+        core.data_copy(t.y[8], t.a, block_count=2, block_len=1, dst_stride=1)
+
+    message = finding(launched(body, whole=False), "unwritten").message
+    assert "bytes 0 to 31" in message and "data_copy on core 0, which starts just after them" in message
+
+
+def test_a_race_names_the_write_that_reaches_the_shared_bytes(launched):
+    def body(core, t):
+        if core.index == 0:
+            core.data_copy(t.w, t.a, block_count=2, block_len=1, dst_stride=1)  # on both sides of them
+            core.data_copy_pad(t.w[8], t.a, block_len=32)
+        else:
+            core.write(t.w[8], 8)
+
+    assert ": data_copy_pad on core 0 writes bytes 32 to 63" in finding(launched(body, blocks=2), "two_writers").message
+
+
+@pytest.mark.parametrize(
+    "body", [lambda c, t: c.read(t.w), lambda c, t: c.index or (c.read(t.w), c.write(t.w))], ids=["reads", "too late"]
+)
+def test_an_unsynced_read_blames_no_core_that_is_not_another_writer(launched, body):
+    assert "Nothing has been written there" in finding(launched(body, blocks=2), "unsynced_read").message
+
+
+def test_a_read_that_is_an_error_gets_no_note_as_well(launched):
+    plan = launched(lambda core, t: core.read(t.w) if core.index else core.write(t.w), blocks=2)
+    assert (faults(plan), plan.notes) == ({("unsynced_read", "workspace")}, ())
+
+
+def test_a_write_that_misses_the_output_is_no_tile(launched):
+    assert launched(lambda core, t: (core.write(t.y[-1]), core.write(t.y[64]))).load.tiles == 1
+
+
+def test_a_dry_run_keeps_the_fields_that_it_is_given():
+    run = DryRun()
+    run.input("x", [1], "int8")
+    assert run.launch(lambda core: None, 1, fields={"tileNum": 3}).fields == {"tileNum": 3}
+
+
 def test_an_ignored_finding_stays_as_a_note(launched):
     def body(core, t):
         core.read(t.x, t.run.uint8(256 + 80, "count"))
@@ -255,6 +322,7 @@ def test_a_cast_that_this_call_does_not_reach_may_be_ignored():
     run = DryRun()
     run.input("x", [1], "int8")
     assert run.launch(lambda core: core.index and run.uint8(256, "rare"), 1, ignore=["rare_wraps"]).ok
+    assert run.launch(lambda core: core.index and run.uint8(256), 1, ignore=["line_7_wraps"]).ok
 
 
 def test_the_plan_of_a_right_kernel():

@@ -28,7 +28,7 @@ def test_a_call_at_model_size_is_followed_whole():
                 core.data_copy(y[4096 * at], row, 4096)
 
     plan = run.launch(kernel, 64)
-    assert (finding(plan, "unwritten").excess, plan.load.tiles) == (8192, 8191)
+    assert (finding(plan, "unwritten").excess, plan.load.tiles, plan.notes) == (8192, 8191, ())
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,7 @@ def test_past_the_limit_only_the_ends_are_followed():
     plan = run.launch(kernel, 2**35)
     assert seen == [(core, row, column) for core in (0, 2**35 - 1) for row in (2, 0) for column in (2**40, 2)]
     assert (finding(plan, "partly_checked").severity, plan.load) == ("note", None)
+    assert "Not followed: all that lies between" in finding(plan, "partly_checked").message
     assert "Fits" not in str(plan) + plan._repr_html_() and "partly checked" in repr(plan)
     with pytest.raises(NotModelled, match="first and last cores"):
         plan.tiles()
@@ -97,6 +98,23 @@ def test_the_ends_show_a_wrap_and_a_bad_last_tile_and_claim_no_hole():
     plan = negate(2**34 + 1, mistake="whole tile")
     assert faults(plan) == {("gm_read_outside", "x")}
     assert plan.steps < 100
+
+
+@pytest.mark.parametrize(
+    ("n", "mistake", "verdict"),
+    [(1000, "", "Fits"), (2**34 + 1, "", "Partly checked"), (2**34 + 1, "whole tile", "Fails")],
+)
+def test_the_verdict_says_partly_checked_only_of_a_long_run_with_no_error(n, mistake, verdict):
+    assert str(negate(n, mistake=mistake)).splitlines()[1].startswith(verdict)
+
+
+@pytest.mark.parametrize(("steps", "whole"), [(101, True), (100, False)])
+def test_a_run_of_exactly_the_limit_is_followed_whole(steps, whole):
+    """The start of the core is one step, and each turn another."""
+    run = DryRun(steps=steps)
+    y = run.output("y", [100], "int8")
+    plan = run.launch(lambda core: [core.write(y[at]) for at in core.range(100)], 1)
+    assert (plan.load is not None) == whole
 
 
 def test_a_plain_range_is_cut_short_and_the_last_core_is_still_followed():
@@ -131,6 +149,7 @@ def test_a_run_that_is_longer_than_its_ends_suggest_stops_at_the_limit():
 
     plan = run.launch(kernel, 3)
     assert (faults(plan), plan.load) == ({("gm_write_outside", "y")}, None)
+    assert "Not followed: some of what lies between" in finding(plan, "partly_checked").message
 
 
 def test_a_last_core_that_runs_away_does_not_hide_the_others():

@@ -29,12 +29,15 @@ OTHER = DryRun().input("other", [8], "int8")
         (lambda c, t: c.data_copy(t.y, t.x, 8), "both in global memory"),
         (lambda c, t: c.data_copy(t.a, t.x), "either a count"),
         (lambda c, t: c.data_copy(t.a, t.x, 8, block_count=2), "either a count"),
+        (lambda c, t: c.data_copy(t.a, t.x, 8, block_len=1), "either a count"),
         (lambda c, t: c.data_copy(t.a.view("int8"), t.x, 8), "elements of one size"),
         (lambda c, t: c.data_copy(t.a, t.x, 8, atomic=True), "can be atomic"),
         (lambda c, t: c.data_copy_pad(t.y, t.a, block_len=4, left=1), "out of it"),
+        (lambda c, t: c.data_copy_pad(t.y, t.a, block_len=4, right=1), "out of it"),
         (lambda c, t: c.vector(t.a, t.x, count=8), "x is in global memory"),
         (lambda c, t: c.vector(t.a, t.b, 2.0, count=8), "must be a tensor or a buffer, not 2.0"),
         (lambda c, t: c.vector(t.a, t.b, count=8, repeats=2, strides=[8]), "each of the 2 operands"),
+        (lambda c, t: c.vector(t.a, count=8, repeats=2, strides=8), "one number for each"),
         (lambda c, t: c.read(OTHER), "another DryRun"),
         (lambda c, t: (c.reset(), c.read(t.a)), "released by reset"),
         (lambda c, t: c.range(0, 8, 0.5), "step must be an integer"),
@@ -178,6 +181,18 @@ def test_a_long_run_says_that_its_findings_may_come_from_a_value_that_is_carried
     assert not carries_over(2**30).notes
 
 
+def test_only_the_notes_that_can_explain_a_finding_are_given():
+    def notes(turns, offset, wraps):
+        run = DryRun()
+        x = run.input("x", [8], "int8")
+        run.uint8(256 if wraps else 0)
+        return " ".join(run.launch(lambda core: [core.write(x[offset]) for _ in core.range(turns)], 1).notes)
+
+    assert "mend that first" in notes(100, offset=8, wraps=True)
+    assert notes(100, offset=8, wraps=False) == ""  # every turn was followed
+    assert notes(2**30, offset=0, wraps=True) == ""  # the wrap is the only finding
+
+
 @pytest.mark.parametrize("use", ["step", "divisor", "blocks"])
 def test_a_run_that_ends_on_a_zero_names_the_wrap_that_made_it(use):
     def narrow(n):
@@ -193,6 +208,11 @@ def test_a_run_that_ends_on_a_zero_names_the_wrap_that_made_it(use):
     with pytest.raises((Rejected, ZeroDivisionError), match=r"Before that, at line \d+ in the host, tile reaches 256"):
         narrow(256)
     assert str(search.hunt(narrow, n=[255, 256])).count("tile reaches 256") == 1
+
+
+def test_a_wrap_in_the_kernel_is_named_too(launched):
+    with pytest.raises(ZeroDivisionError, match="on core 0, the value reaches 256"):
+        launched(lambda core, t: 1 // t.run.uint8(256))
 
 
 def test_a_long_run_says_that_its_findings_may_come_from_a_break_in_a_skipped_turn():
