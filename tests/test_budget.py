@@ -129,6 +129,7 @@ def test_a_search_refuses_past_its_limit():
     for ranges, limit in (({"a": range(10**30)}, 10), ({"a": range(4), "b": iter(int, 1)}, 10)):
         with pytest.raises(ValueError, match="past the limit of 10"):
             budget.first_overflow(untouched, 1024, ranges, limit=limit)
+    assert budget.first_overflow(lambda n: [Buffer("x", n)], 1024, {"n": range(10)}, limit=10) is None
     with pytest.raises(ValueError, match="check nothing"):
         budget.first_overflow(untouched, 1024, {"a": []})
     with pytest.raises(ValueError, match="past the limit of 100"):
@@ -137,11 +138,19 @@ def test_a_search_refuses_past_its_limit():
 
 def test_buffers_are_checked():
     assert Buffer("x", np.int64(33)).allocated == 64
-    for options in ({"size": -1}, {"size": 1.5}, {"size": 1, "copies": 0}, {"size": 1, "touched": -1}):
+    assert Buffer("x", np.int64(0), copies=np.int64(1)) == Buffer("x", 0)
+    for wrong in ({"size": -1}, {"size": 1.5}, {"copies": 0}, {"copies": 1.5}, {"touched": -1}, {"touched": 1.5}):
         with pytest.raises(Rejected, match="buffer 'x'"):
-            Buffer("x", **options)
-    with pytest.raises(TypeError, match="list of Buffer"):
-        budget.first_overflow(lambda n: [n], 1024, {"n": [1]})
+            Buffer("x", **{"size": 1} | wrong)
+    for buffers in (lambda n: [n], lambda n: None):
+        with pytest.raises(TypeError, match="list of Buffer"):
+            budget.first_overflow(buffers, 1024, {"n": [1]})
+
+
+@pytest.mark.parametrize("values", ["64", 64])
+def test_a_parameters_values_are_no_text_and_no_bare_number(values):
+    with pytest.raises(ValueError, match="must be a list or a range"):
+        budget.first_overflow(lambda n: [Buffer("x", n)], 32, {"n": values})
 
 
 def test_an_overflow_draws_itself_and_escapes_names():

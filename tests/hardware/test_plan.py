@@ -43,11 +43,23 @@ def test_a_commit_names_a_revision():
         (compare_v2.solve((2, 8), "int32", "GT"), (1, 16, 1, 64 + 64 + 16)),
         (Plan.of(X, view=(10, 10), tile=(4, 6), cores=4), (6, 40, 25 / 40, None)),
         (Plan.of(X, view=(0, 3), tile=(2, 3)), (0, 0, 1, None)),
+        (Plan.of(X, view=(0, 3), tile=(0, 3)), (0, 0, 1, None)),
+        # 65 blocks of one row take two rounds on 64 cores.
+        (
+            selu_grad.solve([65, 8192], "float32", outputs_shape=[8192], revision="before"),
+            (65, 16384, 65 / 128, 131 * 32768),
+        ),
     ],
     ids=repr,
 )
 def test_load(plan, expected):
     assert plan.load == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("elements", "tile", "noted"), [(200, 101, True), (400, 201, False), (0, 1, False)])
+def test_an_uneven_share_is_noted_from_a_hundredth_on(elements, tile, noted):
+    plan = Plan.of(X, view=[elements], tile=[tile], cores=2)
+    assert [found.kind for found in plan.findings] == ["idle_cores"] * noted
 
 
 def test_codes():
@@ -91,6 +103,8 @@ def test_own_findings():
         ({"tile": (2.5, 2)}, "whole number"),
         ({"buffers": []}, "at least one Buffer"),
         ({"buffers": [64]}, "at least one Buffer"),
+        ({"buffers": [*X, 64]}, "at least one Buffer"),
+        ({"limits": {"n": (5,)}}, "value, integer type"),
         ({"limits": {"n": 5}}, "value, integer type"),
         ({"limits": {"n": (5, "float32")}}, "value, integer type"),
     ],

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from opsbook import Buffer, NotModelled, Plan, Rejected
-from opsbook.hardware.tile_limit import MOST_TILES
+from opsbook.hardware.tile_limit import MOST_TILES, tile_fits
 from opsbook.ops import OPERATORS
 from opsbook.ops.own_functions import own_function
 from opsbook.search.curves import tile_curve
@@ -105,6 +105,25 @@ def test_the_slider_stays_on_a_tile_that_is_not_checked():
     plan = op.function(**call)
     assert plan.load is None
     assert tile_curve(op, call, plan).slider[:2] == (8, 1)
+
+
+def test_a_tile_that_is_not_checked_does_not_fit():
+    plan = OPERATORS["mx_quant"].function(**MX, shape=(2048, 16), axis=0, block_size=64, tile=8)
+    assert plan.ok and not tile_fits(plan, None)
+
+
+def test_an_error_that_the_hosts_own_tile_has_is_not_held_against_another():
+    """The offset into y wraps, whatever the tile is. A row of the tile takes 13 * 2,048 bytes."""
+    plan = OPERATORS["swiglu_quant"].function((2**22, 4096), "float16")
+    assert not plan.ok
+    assert "would have fitted is 7 rows" in plan.notes[-1]
+
+
+@pytest.mark.parametrize(("ub_size", "words"), [(2**18, "Neither the host's tile nor"), (2**23, "None of the 4,096")])
+def test_where_no_tile_fits_the_note_says_whether_all_were_tried(ub_size, words):
+    """A step of the tile takes 8 * 202 bytes, so the larger UB has over 5,000 of them."""
+    plan = OPERATORS["mx_quant"].function(**MX, shape=(64, 64), buffer_sizes={"inQueue_": 32}, ub_size=ub_size)
+    assert words in " ".join(plan.notes)
 
 
 def bad_at(gap, how):
