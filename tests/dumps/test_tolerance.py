@@ -173,3 +173,8 @@ def test_a_tolerance_that_a_rule_overrides_is_not_dropped_in_silence():
         assert_matches(same, x, actual, rule="mixed_tolerance", rtol=1e-6)
     assert_matches(same, x, actual, rule="mixed_tolerance", rtol=1e-3)
     assert_matches(same, x, actual, rule="mixed_tolerance")
+
+
+def test_a_complex_output_takes_a_tolerance_on_its_distance():
+    inputs, out = [np.float32([30]), np.float32([20])], np.complex64([10 + (3 + 4j)])
+    assert [check("remainder", inputs, out, atol=atol).passed for atol in (5, 4.9)] == [True, False]

@@ -75,6 +75,11 @@ def test_unknown_answers_are_counted_with_their_reason(y, count, reason):
     assert ("An integer by 0" in str(report)) == isinstance(y, np.ndarray)
 
 
+def test_an_unknown_answer_is_not_checked_even_where_the_output_has_our_guess():
+    inputs = [np.int32([5, 5]), np.int32([0, 3])]
+    assert "and 1 not checked" in str(check("remainder", inputs, remainder.run(*inputs)))
+
+
 def test_the_other_order_is_mentioned_only_if_it_passes(command):
     t = np.float32([2, 3, 9.5, -4])
     assert "other order would pass" in str(check("remainder", [7, t], t % 7))
@@ -256,3 +261,25 @@ def test_only_our_gate_excuses_an_unknown_answer():
     inputs = [np.int32([5, 5]), np.int32([0, 3])]
     verdicts = check("remainder", inputs, remainder.run(*inputs) + np.int32([9, 0])).verdicts
     assert (verdicts["opsbook"], verdicts["upstream"]) == (True, False)
+
+
+def test_the_worst_elements_come_from_every_piece():
+    x = np.ones((3, 2**17), np.float32)
+    out = x.copy()
+    out[:, 0] = 7, 5, 9
+    assert [worst.actual for worst in check(np.positive, x, out).worst] == [9, 7, 5]
+
+
+def test_a_wrong_fp4_code_is_shown_as_its_value():
+    x = np.float16([[0.5] + [6] * 31])
+    y, scale = mx_quant.run(x, "e2m1")
+    y[0, 0] = 15
+    report = check("mx_quant", x, [y, scale], dst="e2m1")
+    assert (report.worst[0].actual, report.worst[0].expected) == (-6, 0.5)
+    assert not any("above 15" in note for note in report.notes)
+
+
+def test_each_rule_is_described_in_its_own_words():
+    rules = check("swiglu_quant", X, swiglu_quant.run(X)).rules
+    assert len(set(rules.values())) == len(rules)
+    assert rules["mere_mare"] == "mean and max relative error; no rule for int8"

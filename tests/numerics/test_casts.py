@@ -142,3 +142,20 @@ def test_ulp_error():
 def test_the_standards_on_a_thousand_float16_ones(count, actual, verdicts):
     errors = tally(np.full(count, float(actual)), np.ones(count), "float16")
     assert list(errors.verdicts("float16", 1000).values()) == verdicts
+
+
+@pytest.mark.parametrize(
+    ("standard", "dtype", "count", "golden", "limit"),
+    [
+        ("double_thousandth", "int32", 1000, 1000, 1),
+        ("mixed_tolerance", "float16", 1000, 1, 2**-9 + 2**-9),  # atol and rtol
+        ("mixed_tolerance", "bfloat16", 1, 1, 1),  # the hard limit, where 32 ULP are 0.25
+        ("mixed_tolerance", "float16", 1, 20, 32 * 2**-6),  # 32 ULP, where the hard limit is 0.1
+        ("ttk", "float8_e4m3fn", 1, 256, 32 * 2**-3),  # 32 ULP at 1
+    ],
+)
+def test_an_error_of_exactly_a_standards_limit_passes(standard, dtype, count, golden, limit):
+    for error, passes in ((limit, True), (1.001 * limit, False)):
+        errors = tally(np.full(count, float(golden + error)), np.full(count, float(golden)), dtype)
+        verdicts = errors.verdicts(dtype, 1000) | {"ttk": errors.ttk_verdict(dtype, 1000)}
+        assert verdicts[standard] == passes
