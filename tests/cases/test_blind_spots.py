@@ -46,6 +46,15 @@ def test_a_bound_is_planted_only_where_ttk_is_sure_to(ttk, size, blind):
     assert ("divisor_never_zero" in cases.review(found).blind_spots["remainder"]) is blind
 
 
+@pytest.mark.parametrize(("rows", "blind"), [(1, False), (0, True)])
+def test_a_divisor_of_zero_shows_nothing_beside_an_empty_dividend(listed, rows, blind):
+    x, y = (
+        {"type": "tensor", "dtype": "int32", "shape": shape, "range_values": [0, 5]} for shape in ([rows, 64], [64])
+    )
+    review = cases.review(listed(json.dumps([{"id": 0, "aclnn_name": "RemainderTensorTensor", "inputs": [x, y]}])))
+    assert (review.rows[0].verdict, "divisor_never_zero" in review.blind_spots["remainder"]) == ("fits", blind)
+
+
 @pytest.mark.parametrize(
     ("dtype", "span", "blind"),
     [("int32", [-5, 5], False), ("int32", [0, 5], False), ("int32", [1, 5], True), ("fp32", [0, 5], True)],

@@ -81,6 +81,7 @@ def test_chips(atb, ttk):
         [],
     ]
     assert chips(both, "310P,950,A3") == ["950", "910_93"]
+    assert [chips(atb(SocVersion="Ascend910_93"), chip) for chip in ("A3", "910B")] == [["910_93"], []]
     assert only_row(both, chip="Ascend910B3").plan.cores == 40
     assert [chips(atb(SocVersion=""), chip) for chip in (None, "310P", "310B")] == [["910B"], ["310P"], []]
     assert chips(ttk(soc_series="('Ascend910B',)"), "910_93") == []
@@ -130,6 +131,10 @@ def test_only_plans_reach_edges():
     assert {"int32", "int8", "uint8", "broadcast"} <= set(review.missed["selu_grad"]) < set(selu_grad.EDGES)
     # Two more rows are float32, and are refused.
     assert [row.case.name for row in review.reached["selu_grad"]["float32"]] == ["4"]
+
+
+def test_a_row_with_no_fault_says_its_template(ttk):
+    assert only_row(ttk()).says == "one axis"
 
 
 def test_a_call_that_needs_no_tiling_says_so():
