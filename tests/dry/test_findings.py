@@ -232,7 +232,8 @@ def test_workspace_needs_a_sync_between_one_cores_write_and_anothers_read(launch
 def test_sync_hangs(launched):
     assert faults(launched(lambda c, t: c.sync_all(), blocks=48)) == set()
     assert faults(launched(lambda c, t: None, blocks=49)) == set()
-    assert "49 blocks are launched on 48 cores" in str(launched(lambda c, t: c.sync_all(), blocks=49))
+    too_many = launched(lambda c, t: c.sync_all(), blocks=49)
+    assert "49 blocks are launched on 48 cores" in finding(too_many, "sync_hangs").message
     assert (
         "core 3 only 0" in finding(launched(lambda c, t: c.index == 3 or c.sync_all(), blocks=5), "sync_hangs").message
     )
@@ -249,9 +250,19 @@ def test_a_finding_says_where_and_what_and_is_the_worst_of_its_kind(launched):
         f"test_findings.py, line {line}: data_copy_pad on core 1 writes bytes 96 to 351 (elements 24 to 87) of a, "
         "which has 256 bytes. That is 96 past its end, and lands in b."
     )
-    assert "lands in a" in str(launched(lambda c, t: c.read(t.b[-1])))
-    assert "lands in UB that no buffer owns" in str(launched(lambda c, t: c.read(t.b[64])))
-    assert "lands outside the UB" in str(launched(lambda c, t: c.read(t.b[64]), ub_size=512))
+
+
+@pytest.mark.parametrize(
+    ("element", "ub_size", "place"),
+    [(-1, 544, "in a"), (64, 544, "in UB that no buffer owns"), (64, 512, "outside the UB")],
+)
+def test_where_an_overrun_lands(launched, element, ub_size, place):
+    plan = launched(lambda core, t: core.read(t.b[element]), ub_size=ub_size)
+    assert finding(plan, "buffer_overrun").message.endswith(f"and lands {place}.")
+
+
+def test_of_equal_faults_the_first_is_shown(launched):
+    assert "on core 0 reads" in finding(launched(lambda c, t: c.read(t.b[64]), blocks=2), "buffer_overrun").message
 
 
 def test_a_hole_names_the_write_beside_it(launched):

@@ -193,6 +193,11 @@ def test_only_the_notes_that_can_explain_a_finding_are_given():
     assert notes(2**30, offset=0, wraps=True) == ""  # the wrap is the only finding
 
 
+def test_two_findings_are_not_put_down_to_a_wrap_that_there_is_not(launched):
+    plan = launched(lambda core, t: core.data_copy(t.a, t.x, 128))
+    assert (len(faults(plan)), plan.notes) == (2, ())
+
+
 @pytest.mark.parametrize("use", ["step", "divisor", "blocks"])
 def test_a_run_that_ends_on_a_zero_names_the_wrap_that_made_it(use):
     def narrow(n):

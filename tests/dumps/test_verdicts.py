@@ -268,6 +268,8 @@ def test_the_worst_elements_come_from_every_piece():
     out = x.copy()
     out[:, 0] = 7, 5, 9
     assert [worst.actual for worst in check(np.positive, x, out).worst] == [9, 7, 5]
+    out[0, :5] = 7  # so the list is full before the last piece comes
+    assert [worst.actual for worst in check(np.positive, x, out).worst] == [9, 7, 7, 7, 7]
 
 
 def test_a_wrong_fp4_code_is_shown_as_its_value():

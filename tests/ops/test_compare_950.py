@@ -141,6 +141,11 @@ def test_a_block_taken_for_a_scalar():
     assert not any("for a scalar" in note for note in solve((1, 9), "float32", "GT").notes)
 
 
+@pytest.mark.parametrize(("columns", "scalar", "noted"), [(2, False, True), (1, False, False), (2, True, False)])
+def test_only_a_b_that_a_scalar_would_misread_gets_the_note_on_its_block(columns, scalar, noted):
+    assert ("for a scalar" in solve((1, columns), "int32", "EQ", scalar=scalar).notes[-2]) == noted
+
+
 def test_a_plan_runs_only_on_its_own_routine():
     a = np.int32([[2**30]])
     for planned, chip in (("950", "910B"), ("910B", "950")):

@@ -71,7 +71,8 @@ def defects(*arguments, **options):
         ((2, 1), "int64", "GT", {}, ["L7"], (2, 13)),
         ((2, 17), "int64", "GE", {}, ["L7", "L8"], (2, 16)),
         ((2, 31), "int64", "GE", {}, ["L7", "L8"], (1, 31)),
-        ((2, 32), "int64", "GE", {}, ["L7"], (1, 32)),
+        ((2, 32), "int64", "GE", {"stride": 40}, ["L7"], (1, 32)),
+        ((1, 129), "int32", "GT", {"scalar": True}, ["L5"], (1, 127)),
         ((1, 1021), "int64", "GT", {}, ["L9"], (1, 1020)),
         ((2, 14), "int64", "GT", {"stride": 32}, ["L11"], (1, 14)),
         ((2, 8), "float32", "GT", {"scalar": True, "stride": 2048}, ["L10"], (1, 8)),
@@ -158,9 +159,16 @@ def test_edges(shape, dtype, mode, options, edges):
     assert plan._conditions().keys() == compare_v2.EDGES.keys()
 
 
-@pytest.mark.parametrize(("edge", "last_without"), [("large_temp", 8192 // 4), ("row_at_a_time", 255 * 8)])
-def test_where_an_edge_begins(edge, last_without):
-    plans = [compare_v2.solve((1, last_without + more), "int32", "GT") for more in (0, 1)]
+@pytest.mark.parametrize(
+    ("edge", "without", "reaching"),
+    [
+        ("large_temp", (1, 2048), (1, 2049)),
+        ("row_at_a_time", (1, 2040), (1, 2041)),
+        ("row_groups", (255, 8), (256, 8)),
+    ],
+)
+def test_where_an_edge_begins(edge, without, reaching):
+    plans = [compare_v2.solve(shape, "int32", "GT") for shape in (without, reaching)]
     assert [edge in plan.edges for plan in plans] == [False, True]
 
 

@@ -91,3 +91,16 @@ def test_the_edges_of_a_call(shape, call, edges):
 def test_where_an_edge_begins(edge, call, just_enough):
     plans = [mx_quant.solve(**arguments, dtype="bf16", dst="e4m3") for arguments in (call, call | just_enough)]
     assert [edge in plan.edges for plan in plans] == [False, True]
+
+
+def test_one_core_with_a_long_row_reaches_that_edge():
+    # The first core has two units of 256 columns, and the second only one, which a tile holds.
+    assert "long_row" in mx_quant.solve((1, 768), "bf16", "e4m3", split=(1, 2), tile=8).edges
+
+
+@pytest.mark.parametrize("patch", ["tile", "max_blocks"])
+@pytest.mark.parametrize(("rows", "reached"), [(32, False), (33, True)])
+def test_a_patched_budget_has_a_last_store_of_its_own(patch, rows, reached):
+    """Of 72 blocks, the last store takes those past 64."""
+    plan = mx_quant.solve((rows, 64), "bf16", "e4m3", scale_alg=1, cores=1, **{patch: 72})
+    assert ("last_store_16bit_fp8" in plan.edges) == reached

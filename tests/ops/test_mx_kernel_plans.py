@@ -174,6 +174,12 @@ def test_a_short_last_block_counts_when_a_tile_is_cut():
     assert [spans(tile.index) for tile in plan.tiles()] == [[[0, 2], [0, 65]], [[2, 3], [0, 65]]]
 
 
+def test_a_long_row_is_cut_evenly_into_pieces_that_are_rounded_up():
+    # Nine blocks take two tiles of a budget of eight: five each, which are padded to six.
+    plan = mx_quant.solve((1, 9 * 32), **E4M3, tile=8, cores=1)
+    assert [spans(tile.index)[1] for tile in plan.tiles()] == [[0, 192], [192, 288]]
+
+
 @pytest.mark.parametrize(("dtype", "block_size", "first"), [("bf16", 32, 2**31 + 1), ("fp32", 32, 2**30 + 1)])
 def test_a_row_gap_of_4_gib_wraps(dtype, block_size, first):
     def codes(columns):
@@ -275,6 +281,7 @@ def test_another_split():
     assert (plan.cores_used, plan.arguments["split"], plan.fields["colNormalBlockNum"]) == (60, (3, 20), 1)
     assert sum(math.prod(part.stop - part.start for part in tile.index) for tile in plan.tiles()) == 33 * 5120
     assert mx_quant.solve(**call, split=(32, 1)).cores_used == 17  # two rows each
+    assert mx_quant.solve(**call, split=(1, 3)).fields["colNormalBlockNum"] == 7  # of 20 units
     for wrong in ((0, 2), (-1, 2), (3,), (1, 2, 3), "a,b"):
         with pytest.raises(Rejected, match="split"):
             mx_quant.solve(**call, split=wrong)

@@ -180,6 +180,11 @@ def test_a_full_tile_needs_the_buffer_and_the_elements(length, tile, full):
     assert ("full_tile" in remainder.solve([length], "float16", tile=tile).edges) == full
 
 
+@pytest.mark.parametrize(("length", "several"), [(128, False), (129, True)])
+def test_a_short_last_tile_counts_as_a_second(length, several):
+    assert ("several_tiles" in remainder.solve([length], "float32", tile=128).edges) == several
+
+
 def test_a_tile_that_cannot_be():
     for tile in (0, -8, 2.5, "many"):
         with pytest.raises(Rejected, match="tile must be"):

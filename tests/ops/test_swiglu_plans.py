@@ -60,6 +60,13 @@ def test_on_the_950_the_offset_into_y_wraps_after_twice_as_many_rows(last_row, w
     assert (found.code, "into y wraps too" in found.message) == ("x_offset_wraps", wraps)
 
 
+def test_the_refusal_of_a_wide_row_names_the_widest():
+    # 10,000 bytes at 25 an element are 400 columns of y.
+    assert solve((1, 800), "float16", ub_size=10_000).ok
+    with pytest.raises(Rejected, match="at most 800, not 802"):
+        solve((1, 802), "float16", ub_size=10_000)
+
+
 def test_the_peak_on_the_950():
     used = {width: solve((2**15, 2 * width), "float16", chip="950").ub_used for width in range(1, 5073)}
     assert [width for width in used if used[width] >= 172576] == list(range(5057, 5073))
