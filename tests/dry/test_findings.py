@@ -273,7 +273,7 @@ def test_a_hole_names_the_write_beside_it(launched):
     assert "64 of its 256 bytes" in message
 
 
-def test_a_hole_between_the_pieces_of_a_copy_names_that_copy(launched):
+def test_a_hole_at_the_start_names_the_copy_after_it(launched):
     def body(core, t):
         core.write(t.y[32], 32)
         core.data_copy(t.y[8], t.a, block_count=2, block_len=1, dst_stride=1)
@@ -333,6 +333,7 @@ def test_a_cast_that_this_call_does_not_reach_may_be_ignored():
     run = DryRun()
     run.input("x", [1], "int8")
     assert run.launch(lambda core: core.index and run.uint8(256, "rare"), 1, ignore=["rare_wraps"]).ok
+    # An unnamed cast cannot be sought in the source, so any line's code is taken.
     assert run.launch(lambda core: core.index and run.uint8(256), 1, ignore=["line_7_wraps"]).ok
 
 

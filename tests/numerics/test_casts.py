@@ -159,3 +159,10 @@ def test_an_error_of_exactly_a_standards_limit_passes(standard, dtype, count, go
         errors = tally(np.full(count, float(golden + error)), np.full(count, float(golden)), dtype)
         verdicts = errors.verdicts(dtype, 1000) | {"ttk": errors.ttk_verdict(dtype, 1000)}
         assert verdicts[standard] == passes
+
+
+@pytest.mark.parametrize(("count", "limit"), [(1000, 2**-13), (1, 10 * 2**-13)], ids=["mean", "largest"])
+def test_a_relative_error_of_exactly_its_limit_fails_mere_mare(count, limit):
+    golden = np.full(count, 2.0**40)  # so large that the 1e-7 in the divisor is lost
+    for error, passes in ((0.999 * limit, True), (limit, False)):
+        assert tally(golden * (1 + error), golden, "float32").verdicts("float32", 1000)["mere_mare"] == passes

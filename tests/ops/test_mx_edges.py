@@ -82,6 +82,8 @@ def test_the_edges_of_a_call(shape, call, edges):
     [
         # The budget is 1,240 blocks, and a tile of 1,232 would leave a whole step of them unused.
         ("full_tile", {"shape": (64 * 616, 64)}, {"shape": (64 * 617, 64)}),
+        # The generic budget is 164 blocks, and a row is one of them.
+        ("full_tile", {"shape": (163, 128), "block_size": 128, "cores": 1}, {"shape": (164, 128)}),
         ("low_bound", {"shape": (64, 64), "scale_alg": 1}, {"max_low_bound": 0.5}),
         # In both calls a tile is three of the 134 pairs of blocks.
         ("straddling_tile", {"shape": (1, 64 * 134, 16), "axis": 1}, {"shape": (2, 64 * 67, 16)}),

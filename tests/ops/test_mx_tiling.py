@@ -144,6 +144,12 @@ def test_slices_are_halved_while_there_are_at_most_48_for_64_cores(shape, units)
     assert mx_quant.solve(shape, "bf16", "e4m3").fields["colNormalBlockNum"] == units
 
 
+def test_no_more_cores_go_across_than_a_row_has_slices():
+    """A row has three slices. Two cores down and four across would cost 3, and the splits that are left cost 4."""
+    fields = mx_quant.solve((6, 1280), "bf16", "e4m3", cores=8).fields
+    assert (fields["rowNormalBlockNum"], fields["colNormalBlockNum"]) == (2, 4)
+
+
 @pytest.mark.parametrize(
     ("dtype", "target", "axis", "noted"),
     [("fp32", 6, 0, True), ("bf16", 6, 0, False), ("fp32", 8, 0, False), ("fp32", 6, 1, False)],
